@@ -1,0 +1,43 @@
+PYTHON ?= python3
+SHARED ?= ../shared
+BIN := .venv/bin
+INSTALL := $(BIN)/uv pip install --quiet --python $(BIN)/python
+
+.PHONY: demo test lint bench gpu bundle
+
+demo: .venv/.base
+	$(BIN)/valuescope demo $(ARGS)
+
+test: .venv/.test
+	$(BIN)/pytest $(ARGS)
+
+lint: .venv/.test
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+
+bench: .venv/.bench
+	$(BIN)/python benchmarks/replay.py $(SHARED)/reddit/corpus/bitcoin_*
+
+# onnxruntime and onnxruntime-gpu write the same files, so the GPU build goes in last and alone.
+gpu: .venv/.gpu
+	$(BIN)/uv pip uninstall --quiet --python $(BIN)/python onnxruntime
+	$(INSTALL) --reinstall-package onnxruntime-gpu onnxruntime-gpu
+
+bundle: .venv/.export
+	$(BIN)/valuescope export $(SHARED)/normness-student --out valuescope/models/default \
+		--reference $(SHARED)/labels/teacher-scored.parquet --validation $(SHARED)/labels/model-labelled.jsonl.gz \
+		--widths 1408 1536 1280 576 384 256 --credit valuescope/export_onnx/credit.md --per-community 15000 \
+		--votes $(SHARED)/reddit/corpus/*.zst $(SHARED)/reddit/corpus/no_ids/*.zst
+
+$(BIN)/uv:
+	$(PYTHON) -m venv .venv
+	$(BIN)/python -m pip install --quiet uv
+
+.venv/.base: pyproject.toml | $(BIN)/uv
+	$(INSTALL) --editable .
+	touch $@
+
+.venv/.%: pyproject.toml | $(BIN)/uv
+	$(INSTALL) --editable '.[$*]'
+	touch $@

@@ -1,0 +1,59 @@
+"""What flows from sources through the Scorer to the Monitor: tables of comments, and clocks.
+
+Times are whole seconds since 1970, UTC.
+"""
+
+from dataclasses import dataclass
+
+import polars as pl
+
+HOUR = 3600
+DAY = 24 * HOUR
+VOTE_DELAY = DAY
+LAST_TIME = 4_102_444_800  # 2100-01-01; anything later is in milliseconds or simply wrong
+MAX_TEXT = 40_000  # Reddit's own limit for any text; longer ones are cut here
+MAX_TITLE = 1000
+MAX_NAME = 200  # communities and ids
+HASHED_ID = "~"  # starts the id of a comment whose source gave none
+
+CONTEXT = pl.Schema(
+    {
+        "id": pl.String,
+        "community": pl.String,
+        "created_utc": pl.Int64,
+        "thread": pl.String,
+        "parent": pl.String,  # equals `thread` for a top-level comment
+        "post_created_utc": pl.Int64,
+        "votes": pl.Int64,  # net votes once mature; null where unknown
+        "skip": pl.String,  # why the comment is counted and not scored
+    }
+)
+COMMENT = pl.Schema([*CONTEXT.items(), ("text", pl.String), ("title", pl.String)])
+
+
+@dataclass(frozen=True)
+class Dimension:
+    """A scale from one pole to the other, with a name for each fifth of it."""
+
+    name: str
+    poles: tuple[str, str]
+    comparatives: tuple[str, str]  # "ruder", "more polite"
+    levels: tuple[str, str, str, str, str]
+
+
+@dataclass(frozen=True)
+class Clock:
+    """A source's promise that it has sent every comment of a community from before `time`.
+
+    Votes count a day after their comment. `final` marks the end of a dump, where there is nothing left to wait
+    for and the votes of its last day count as well.
+    """
+
+    community: str
+    time: int
+    final: bool = False
+
+
+def community_key(name: str) -> str:
+    """Names that differ only in case are one community."""
+    return name.lower()
