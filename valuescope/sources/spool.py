@@ -1,0 +1,33 @@
+"""Tables parked on disk."""
+
+import io
+import tempfile
+import weakref
+from collections.abc import Sequence
+
+import polars as pl
+from polars.io.plugins import register_io_source
+
+Ticket = tuple[int, int]
+
+
+class Spool:
+    """An unnamed temporary file, so that no comment text outlives the process however it ends."""
+
+    def __init__(self) -> None:
+        self._file = tempfile.TemporaryFile()  # noqa: SIM115
+        weakref.finalize(self, self._file.close)
+
+    def put(self, table: pl.DataFrame) -> Ticket:
+        buffer = io.BytesIO()
+        table.write_ipc(buffer, compression="lz4")
+        return self._file.seek(0, io.SEEK_END), self._file.write(buffer.getbuffer())
+
+    def get(self, ticket: Ticket) -> pl.DataFrame:
+        start, size = ticket
+        self._file.seek(start)
+        return pl.read_ipc(self._file.read(size))
+
+    def scan(self, tickets: Sequence[Ticket]) -> pl.LazyFrame:
+        """One or more tables end to end, to be written out a table at a time. It takes no filter or selection."""
+        return register_io_source(lambda *_: map(self.get, tickets), schema=self.get(tickets[0]).schema)
