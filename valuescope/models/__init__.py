@@ -1,0 +1,1 @@
+"""The bundle, tokenising, batching and inference. No torch."""

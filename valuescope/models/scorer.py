@@ -1,0 +1,62 @@
+"""The Scorer: comments in, normness and predicted preference out. A score depends on its comment alone."""
+
+import numpy as np
+import polars as pl
+
+from valuescope.models import preference
+from valuescope.models.bundle import ENCODER, TOKENIZER, Bundle
+from valuescope.models.encoder import Encoder, open_session
+from valuescope.models.text import clean
+
+TITLES_KEPT = 10_000
+
+
+class Scorer:
+    def __init__(self, bundle: Bundle, device: str = "auto") -> None:
+        self.bundle = bundle
+        session, self.device = open_session(bundle.folder / ENCODER, device)
+        self.encoder = Encoder(session, bundle.folder / TOKENIZER, bundle.manifest.max_tokens)
+        self.columns = [*(dimension.name for dimension in bundle.dimensions), "preference"]
+        self._scales = [_rank_scale(quantiles) for quantiles in bundle.normness["quantiles"]]
+        self._titles: dict[str, np.ndarray] = {}
+        self.batch_size = 16_384 if self.encoder.padded else 2048  # comments to a call that keep the device busy
+
+    def score(self, comments: pl.DataFrame) -> pl.DataFrame:
+        """Swap text and title for a column per dimension and `preference`, which are null in skipped rows."""
+        wanted = comments["skip"].is_null()
+        scores = np.full((len(comments), len(self.columns)), np.nan, np.float32)
+        if wanted.any():
+            raw, features = self.measure(comments.filter(wanted))
+            ranks = [np.interp(values, *scale) for values, scale in zip(raw.T, self._scales, strict=True)]
+            scores[wanted.to_numpy()] = np.column_stack([*ranks, _product(features, self.bundle.preference["weight"])])
+        columns = (pl.Series(name, scores[:, i], nan_to_null=True) for i, name in enumerate(self.columns))
+        return comments.drop("text", "title").with_columns(columns)
+
+    def measure(self, comments: pl.DataFrame) -> tuple[np.ndarray, np.ndarray]:
+        """Unranked normness with length as its last column, and the preference head's inputs."""
+        texts = [clean(text) for text in comments["text"].to_list()]
+        titles = comments["title"].to_list()
+        if len(self._titles) > TITLES_KEPT:
+            self._titles.clear()
+        unseen = list({title for title in titles if title and title not in self._titles})
+        embedded = self.encoder.embed(texts + [clean(title) for title in unseen])
+        # Float64 from here on, so that the order of summation, which varies with batch size, rounds away.
+        text = embedded[: len(texts)].astype(np.float64)
+        self._titles.update(zip(unseen, embedded[len(texts) :].copy(), strict=True))
+        nothing = np.zeros(text.shape[1])
+        title = np.array([self._titles.get(title, nothing) for title in titles], np.float64)
+        length = np.array([len(text) for text in texts])
+        head = self.bundle.normness
+        raw = np.column_stack([_product(text, head["weight"]) + head["bias"], length])
+        return raw, preference.features(comments, text, title, length)
+
+
+def _product(rows: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """`rows @ weights.T` without BLAS, whose threads go on spinning on the encoder's cores."""
+    return np.einsum("ij,...j->i...", rows, weights.astype(np.float64))
+
+
+def _rank_scale(quantiles: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Distinct values and their win rates in the reference sample, with a tie counted as half a win."""
+    values, first, count = np.unique(quantiles, return_index=True, return_counts=True)
+    return values, (first + (count - 1) / 2) / (len(quantiles) - 1)
