@@ -1,0 +1,1 @@
+"""Windows, curves, detectors and the Monitor. No I/O and no clock."""

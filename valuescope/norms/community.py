@@ -1,0 +1,126 @@
+"""One community in event time."""
+
+from collections import Counter
+from collections.abc import Callable
+from dataclasses import dataclass, field
+
+import polars as pl
+
+from valuescope.events import DAY, HOUR, VOTE_DELAY, Clock, Dimension
+from valuescope.norms.day import Day
+from valuescope.norms.exposure import Exposure
+from valuescope.norms.sums import Sums
+from valuescope.norms.windows import ALL, PREDICTED, VOTED, Series, Valued, Window
+
+Recorder = Callable[[Window], object]
+
+
+@dataclass
+class Community:
+    """Comments wait in their day until a clock passes them, so the order in which they arrive does not matter.
+
+    Only a clock moves time. An hour closes once the clock has passed its end; a comment for a closed hour is
+    counted as late and left out.
+    """
+
+    name: str
+    dimensions: list[Dimension]
+    predicted: Series
+    voted: Series
+    exposure: Exposure = field(default_factory=Exposure)
+    held: dict[int, pl.DataFrame] = field(default_factory=dict)  # by day, until no window or fit needs the rows
+    counts: dict[str, int] = field(default_factory=dict)  # scored, duplicate, late and the reasons for skipping
+
+    @classmethod
+    def new(cls, name: str, dimensions: list[Dimension]) -> "Community":
+        zero = Sums.zero(len(dimensions))
+        return cls(name, dimensions, Series(name, PREDICTED, zero), Series(name, VOTED, zero))
+
+    def __post_init__(self) -> None:
+        self._days: dict[int, Day] = {}
+        self._names = [dimension.name for dimension in self.dimensions]
+
+    @property
+    def now(self) -> int:
+        return self.predicted.until
+
+    def add(self, comments: pl.DataFrame) -> None:
+        counts = Counter(self.counts)
+        wanted = "id", "created_utc", "thread", "parent", "post_created_utc", "votes", "skip", "preference"
+        on_time = comments.filter(pl.col("created_utc") >= self.now // HOUR * HOUR)
+        counts["late"] += len(comments) - len(on_time)
+        by_day = on_time.select(*wanted, *self._names, day=pl.col("created_utc") // DAY)
+        for (number,), rows in by_day.partition_by("day", as_dict=True, include_key=False).items():
+            held = self.held.get(number, rows.clear())
+            new = rows.filter(rows["id"].is_first_distinct() & ~rows["id"].is_in(held["id"].implode()))
+            counts["duplicate"] += len(rows) - len(new)
+            counts["scored"] += new["skip"].null_count()
+            counts.update(new["skip"].drop_nulls())
+            self.held[number] = pl.concat([held, new], rechunk=True)
+            self._days.pop(number, None)
+        self.counts = dict(+counts)
+
+    def advance(self, clock: Clock, record: Recorder | None = None) -> None:
+        """Close every day that the clock has passed, and hand `record` the windows that end with each."""
+        voted_until = clock.time - (0 if clock.final else VOTE_DELAY)
+        due = [(number, 0) for number in self.held if self.now < (number + 1) * DAY <= clock.time]
+        due += [(number + 1, 1) for number in self.held if self.voted.until < (number + 1) * DAY <= voted_until]
+        for number, voted in sorted(due):
+            if day := self.day(number - voted):
+                self._close(self.voted if voted else self.predicted, day, record)
+        self.predicted.until, self.voted.until = max(self.now, clock.time), max(self.voted.until, voted_until)
+        # A voted day window reaches into yesterday, whose spots look back one more day.
+        for number in [number for number in self.held if number < (self.voted.until - 1) // DAY - 2]:
+            del self.held[number]
+            self._days.pop(number, None)
+
+    def windows(self) -> list[Window]:
+        """The rolling windows as they stand, the open day included."""
+        return [
+            window
+            for series in (self.predicted, self.voted)
+            if series.until > 0
+            for window in series.rolling(series.until, self._recent(series))
+        ]
+
+    def unrecorded(self) -> list[Window]:
+        """What `advance` has not recorded: the open day's hours, the windows that end now, and all time."""
+        found: dict[tuple[str, str, int], Window] = {}
+        for series in (self.predicted, self.voted):
+            recent = self._recent(series)
+            closed = (series.until - 1) // DAY in series.days
+            windows = series.rolling(series.until, recent) if series.until > 0 else []
+            for day, preference in recent:
+                if day.end > series.until:
+                    windows += series.hours(day, preference, series.until)
+            found |= {(w.series, w.span, w.end): w for w in windows if w.span == ALL or not closed}
+        return sorted(found.values(), key=lambda window: window.end)
+
+    def _close(self, series: Series, day: Day, record: Recorder | None) -> None:
+        if series is self.voted:
+            votes = self.exposure.adjust(day, self.day(day.number - 1))
+            self.exposure.learn(day, votes)
+            preference = votes.preference
+        else:
+            preference = day.column("preference")
+        series.close(day, preference)
+        if record:
+            rolling = (w for w in series.rolling(day.end, [(day, preference)]) if w.span not in ("hour", ALL))
+            for window in (*series.hours(day, preference, day.end), *rolling):
+                record(window)
+
+    def _recent(self, series: Series) -> list[Valued]:
+        numbers = sorted({(series.until - DAY) // DAY, (series.until - 1) // DAY})
+        days = [day for number in numbers if (day := self.day(number, series.until))]
+        if series is self.predicted:
+            return [(day, day.column("preference")) for day in days]
+        return [(day, self.exposure.adjust(day, self.day(day.number - 1)).preference) for day in days]
+
+    def day(self, number: int, until: int | None = None) -> Day | None:
+        if number not in self.held:
+            return None
+        if until is not None and until < (number + 1) * DAY:
+            return Day(number, self.held[number].filter(pl.col("created_utc") < until), self._names)
+        if number not in self._days:
+            self._days[number] = Day(number, self.held[number], self._names)
+        return self._days[number]

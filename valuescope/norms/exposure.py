@@ -1,0 +1,111 @@
+"""Votes to preference: take away what a comment's spot explains, and scale by the community's spread."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from valuescope.norms import spot
+from valuescope.norms.day import Day
+
+FIT_DAYS = 28  # a fit uses this many earlier days,
+FIT_VOTES = 2000  # and goes further back until it has this many votes
+DAYS_KEPT = 120
+LEAST_VOTES = 200  # with fewer earlier votes than this, a day is part of its own fit
+DAY_WEIGHT = 1000  # a day counts as this many votes at most
+UNVOTED_RUN, UNVOTED_ONES = 50, 46  # so many scores of 1 among so many in a row were read before anyone voted
+LEAST_SPREAD = 0.1
+
+
+def signed_log(votes: np.ndarray) -> np.ndarray:
+    """
+    >>> signed_log(np.array([-1, 0, 1, 100])).round(2).tolist()
+    [-0.69, 0.0, 0.69, 4.62]
+    """
+    return np.sign(votes) * np.log1p(np.abs(votes))
+
+
+@dataclass(frozen=True)
+class Votes:
+    """A day's votes, row by row; NaN where a comment has none that count."""
+
+    level: np.ndarray  # the signed log
+    residual: np.ndarray  # less what the spot explains
+    preference: np.ndarray  # over the spread
+    moments: np.ndarray  # what the day adds to later fits
+
+
+@dataclass
+class Exposure:
+    """Ridge regression of the signed log on the spot, kept as one mergeable matrix of moments a day."""
+
+    days: dict[int, np.ndarray] = field(default_factory=dict)
+
+    def adjust(self, day: Day, yesterday: Day | None, before: int | None = None) -> Votes:
+        """Fit on the days earlier than `before`, by default all that have been learned, and apply to `day`."""
+        spots = spot.describe(day, yesterday)
+        level = signed_log(_mature(day, yesterday))
+        known = np.column_stack([spots, level])[~np.isnan(level)]
+        moments = np.einsum("ni,nj->ij", known, known)
+        earlier = self._latest(day.number if before is None else before)
+        if sum(each[0, 0] for each in earlier) < LEAST_VOTES:
+            earlier.append(moments)
+        if not len(known):
+            return Votes(level, level, level, moments)
+        expected, spread = _fit(np.array(earlier), spots)
+        return Votes(level, level - expected, (level - expected) / spread, moments)
+
+    def learn(self, day: Day, votes: Votes) -> None:
+        if votes.moments[0, 0]:
+            self.days[day.number] = votes.moments
+        if len(self.days) > DAYS_KEPT:
+            del self.days[min(self.days)]
+
+    def _latest(self, before: int) -> list[np.ndarray]:
+        chosen: list[np.ndarray] = []
+        votes = 0.0
+        for number in sorted(self.days, reverse=True):
+            if number < before and (len(chosen) < FIT_DAYS or votes < FIT_VOTES):
+                chosen.append(self.days[number])
+                votes += chosen[-1][0, 0]
+        return chosen
+
+
+def _fit(days: np.ndarray, spots: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The expected signed log and the spread round it, for each of `spots`."""
+    counts = days[:, 0, 0]
+    weights = np.minimum(counts, DAY_WEIGHT)
+    days = days / counts[:, None, None]
+    second = np.einsum("d,dij->ij", weights / weights.sum(), days)
+    mean = second[0]
+    covariance = second - np.outer(mean, mean)
+    x = slice(1, -1)
+    deviation = np.sqrt(np.maximum(covariance.diagonal()[x], 0))
+    penalty = (0.01 + 30 / counts.sum()) * deviation**2 + 1e-4
+    slopes = np.linalg.solve(covariance[x, x] + np.diag(penalty), covariance[x, -1])
+    # A spot unlike any in the fit is treated as the nearest that is like them.
+    offsets = np.clip(spots[:, 1:] - mean[x], -4 * deviation, 4 * deviation)
+    expected = mean[-1] + np.einsum("ni,i->n", offsets, slopes)
+
+    error = np.concatenate([[mean[x] @ slopes - mean[-1]], -slopes, [1]])
+    variance = np.maximum(np.einsum("i,dij,j->d", error, days, error), LEAST_SPREAD**2)
+    usual = mean[:-1][spot.AUDIENCE]
+    audience = days[:, 0, :-1][:, spot.AUDIENCE] - usual
+    growth = (weights * audience) @ np.log(variance) / (weights @ audience**2 + 2 * DAY_WEIGHT)
+    base = np.average(variance / np.exp(growth * audience), weights=weights)
+    now = np.clip(spots[:, spot.AUDIENCE] - usual, audience.min(), audience.max())
+    return expected, np.sqrt(base * np.exp(growth * now))
+
+
+def _mature(day: Day, yesterday: Day | None) -> np.ndarray:
+    """The day's votes, without the stretches in which nearly every score is still the author's own 1."""
+    votes = day.column("votes")
+    earlier = yesterday.column("votes") if yesterday else votes[:0]
+    known = ~np.isnan(votes)
+    ones = np.concatenate([earlier[~np.isnan(earlier)][-UNVOTED_RUN:], votes[known]]) == 1
+    run = min(UNVOTED_RUN, len(ones))
+    if known.any() and run >= 10:
+        window = np.ones(run, np.int64)
+        unvoted = np.convolve(ones, window, "valid") * UNVOTED_RUN >= UNVOTED_ONES * run
+        covered = np.convolve(unvoted, window) > 0
+        votes[np.flatnonzero(known)[covered[-known.sum() :]]] = np.nan
+    return votes

@@ -1,0 +1,60 @@
+"""Mergeable sums, from which every window's statistics follow."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+BINS = 5
+# Threads are hashed into groups. A thread stays in its group across time buckets, so groups are independent units
+# whose sums merge (the method of random groups: Wolter, Introduction to Variance Estimation, chapter 2).
+GROUPS = 32
+
+
+def bin_of(normness: np.ndarray) -> np.ndarray:
+    """Equal-width bins on [0, 1]; the last one includes 1.
+
+    >>> bin_of(np.array([0.0, 0.19, 0.2, 0.99, 1.0]))
+    array([0, 0, 1, 4, 4])
+    """
+    return np.minimum((normness * BINS).astype(np.int64), BINS - 1)
+
+
+@dataclass(frozen=True)
+class Sums:
+    """Powers of preference y and normness x, added up per dimension and bin.
+
+    >>> one = Sums.of(np.array([[0.9]]), np.array([2.0]), np.array([0]), threaded=1)
+    >>> (one + one).grouped[:, 0, 0, 4].tolist()
+    [2.0, 4.0, 8.0, 1.8]
+    """
+
+    grouped: np.ndarray  # [1 y y² x, group, dimension, bin]
+    pooled: np.ndarray  # [y³ y⁴ x², dimension, bin]
+    threaded: int  # comments whose thread is known
+
+    @classmethod
+    def of(cls, normness: np.ndarray, preference: np.ndarray, group: np.ndarray, threaded: int) -> "Sums":
+        dimensions = normness.shape[1]
+        size = dimensions * BINS
+        cell = bin_of(normness) + BINS * np.arange(dimensions)
+        in_group, cell = (cell + size * group[:, None]).ravel(), cell.ravel()
+        x, y = normness.ravel(), np.repeat(preference, dimensions)
+        square = y * y
+        grouped = [np.bincount(in_group, power, GROUPS * size) for power in (None, y, square, x)]
+        pooled = [np.bincount(cell, power, size) for power in (square * y, square * square, x * x)]
+        return cls(
+            np.array(grouped, np.float64).reshape(4, GROUPS, dimensions, BINS),
+            np.array(pooled, np.float64).reshape(3, dimensions, BINS),
+            threaded,
+        )
+
+    @classmethod
+    def zero(cls, dimensions: int) -> "Sums":
+        return cls(np.zeros((4, GROUPS, dimensions, BINS)), np.zeros((3, dimensions, BINS)), 0)
+
+    def __add__(self, other: "Sums") -> "Sums":
+        return Sums(self.grouped + other.grouped, self.pooled + other.pooled, self.threaded + other.threaded)
+
+    @property
+    def count(self) -> int:
+        return int(self.grouped[0, :, 0].sum())
