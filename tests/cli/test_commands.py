@@ -1,0 +1,122 @@
+import csv
+import gzip
+import json
+import re
+import subprocess
+
+import polars as pl
+import pytest
+from polars.testing import assert_frame_equal
+
+import valuescope
+from tests.support import services
+from tests.support.data import record, simulated_dump, write
+from valuescope.cli.main import main
+
+COLUMNS = ["id", "community", "created_utc", "politeness", "supportiveness", "sarcasm", "humor", "formality"]
+COLUMNS += ["verbosity", "preference"]
+
+
+def run(*arguments):
+    return main(list(map(str, arguments)))
+
+
+@pytest.mark.parametrize(
+    ("suffix", "load"), [("parquet", pl.read_parquet), ("jsonl", pl.read_ndjson), ("csv", pl.read_csv)]
+)
+def test_score_writes_a_row_per_scored_comment_in_input_order(suffix, load, tmp_path):
+    records = [record(9), record(2, body="[deleted]"), record(1, subreddit="Boats"), record(5)]
+    assert run("score", write(tmp_path / "dump", records), "-o", tmp_path / f"out.{suffix}") == 0
+    table = load(tmp_path / f"out.{suffix}")
+    assert table.columns[:10] == COLUMNS
+    assert table.select("id", "community").rows() == [("c9", "Kites"), ("c1", "Boats"), ("c5", "Kites")]
+    assert table["humor"][0] == pytest.approx(valuescope.score(records[0]["body"])["humor"][0], abs=1e-6)
+    assert not any(secret in str(table.rows()) for secret in ("flyer", "flew"))
+
+
+def test_csv_holds_no_formulas(tmp_path):
+    run("score", write(tmp_path / "dump", [record(id="=1+1", subreddit="@sum")]), "-o", tmp_path / "out.csv")
+    assert list(csv.reader((tmp_path / "out.csv").read_text().splitlines()))[1][:2] == ["'=1+1", "'@sum"]
+
+
+def test_replaying_scores_equals_replaying_the_dump_without_the_encoder(tmp_path, monkeypatch):
+    files = simulated_dump(tmp_path, days=5)
+    assert run("replay", *files, "--out", tmp_path / "direct") == 0
+    assert run("score", *files, "-o", tmp_path / "scores.parquet") == 0
+    monkeypatch.delattr("valuescope.models.scorer.Scorer")
+    assert run("replay", tmp_path / "scores.parquet", "--out", tmp_path / "again") == 0
+    for name in ("summary.json", "report.html"):
+        assert (tmp_path / "direct" / name).read_text() == (tmp_path / "again" / name).read_text()
+    norms = pl.read_parquet(tmp_path / "direct/norms.parquet")
+    assert_frame_equal(norms, pl.read_parquet(tmp_path / "again/norms.parquet"))
+    assert set(norms["window"]) == {"hour", "day", "week", "28d", "all"}
+    assert not norms.select("community", "series", "window", "end", "dimension", "bin").is_duplicated().any()
+    summary, dump = json.loads((tmp_path / "direct/summary.json").read_text()), pl.read_ndjson(files[0])
+    assert summary["comments_read"] == len(dump)
+    assert summary["skipped"] == {"removed": len(dump.filter(body="[removed]"))}
+    assert "humorous over serious" in summary["communities"]["simulated-cyclists"]["sentence"]
+
+
+def test_a_dump_with_nothing_to_score_says_so(tmp_path):
+    dump = write(tmp_path / "dump", [record(body="[deleted]")])
+    assert run("score", dump, "-o", tmp_path / "scores.parquet") == 0
+    for path in (dump, tmp_path / "scores.parquet"):
+        replay = valuescope.replay(path)
+        assert (replay.summary["comments_read"], replay.summary["comments_scored"], len(replay.norms)) == (1, 0, 0)
+
+
+BAD_FILES = {
+    "No such file": None,
+    "is empty": b"",
+    "is cut off": gzip.compress(b"".join(json.dumps(record(i)).encode() + b"\n" for i in range(500)))[:-99],
+    "is not a dump": b"\x89PNG\r\n\x1a\n\0\0\0",
+    "no body or title": b'{"temperature": 3}\n',
+    "UTF-16": json.dumps(record()).encode("utf-16"),
+}
+
+
+@pytest.mark.parametrize("cause", BAD_FILES)
+@pytest.mark.parametrize(("command", "out"), [("replay", "out"), ("score", "out/scores.csv")])
+def test_a_bad_file_gets_one_line_and_leaves_earlier_output_whole(command, out, cause, tmp_path, capsys):
+    good, bad = write(tmp_path / "good", [record()]), tmp_path / "bad"
+    if BAD_FILES[cause] is not None:
+        bad.write_bytes(BAD_FILES[cause])
+    assert run(command, good, "--out", tmp_path / out) == 0
+    before = {path: path.read_bytes() for path in (tmp_path / "out").iterdir()}
+    capsys.readouterr()
+    assert run(command, good, bad, "--out", tmp_path / out) == 1
+    (line,) = capsys.readouterr().err.splitlines()
+    assert str(bad) in line and cause in line
+    assert {path: path.read_bytes() for path in (tmp_path / "out").iterdir()} == before
+
+
+def test_an_interrupted_replay_leaves_earlier_output_whole(tmp_path, monkeypatch):
+    dump = write(tmp_path / "dump", [record()])
+    run("replay", dump, "--out", tmp_path / "out")
+    before = {path: path.read_bytes() for path in (tmp_path / "out").iterdir()}
+
+    def interrupt(*_):
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr("valuescope.models.scorer.Scorer.score", interrupt)
+    assert run("replay", dump, "--out", tmp_path / "out") == 130
+    assert {path: path.read_bytes() for path in (tmp_path / "out").iterdir()} == before
+
+
+def test_the_wheel_alone_runs_the_demo_and_a_replay(tmp_path):
+    uv, python = services.ROOT / ".venv/bin/uv", tmp_path / "env/bin/python"
+    subprocess.run([uv, "build", "-q", "--wheel", "--out-dir", tmp_path, services.ROOT], check=True)
+    subprocess.run([uv, "venv", "-q", "--python", services.VALUESCOPE[0], tmp_path / "env"], check=True)
+    subprocess.run([uv, "pip", "install", "-q", "--python", python, *tmp_path.glob("*.whl")], check=True)
+    command, log = python.with_name("valuescope"), tmp_path / "demo.log"
+    subprocess.run([command, "replay", *simulated_dump(tmp_path, 1), "--out", "out"], cwd=tmp_path, check=True)
+    assert (tmp_path / "out/report.html").exists()
+
+    with services.running([command, "demo", "--port", "0"], log) as demo:
+        services.until(lambda: "All played" in log.read_text())
+        port = re.search(r"http://127\.0\.0\.1:(\d+)/", log.read_text())[1]
+        assert "simulated-gardeners rewards" in services.get(f"http://127.0.0.1:{port}/")
+        labels = {"community": "simulated-cyclists", "dimension": "humor", "series": "voted", "window": "28d"}
+        assert services.total(services.scrape(port), "valuescope_point_of_maximum_return", **labels) == 0.9
+        demo.terminate()
+        assert demo.wait(10) == 0

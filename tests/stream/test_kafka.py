@@ -1,0 +1,107 @@
+"""`ingest` and `worker` on Apache Kafka give the numbers of `replay`."""
+
+import asyncio
+import subprocess
+from contextlib import ExitStack
+
+import pytest
+
+import valuescope
+from tests.support import services
+from tests.support.compare import differences, expected_gauges
+from tests.support.data import SHARED, needs_shared, record, simulated_dump, write
+from tests.support.services import scrape, total, until
+from valuescope.stream.kafka.broker import Settings, connect
+
+
+def ingest(broker, prefix, files):
+    command = [*services.VALUESCOPE, "ingest", *files, "--broker", broker, "--prefix", prefix]
+    subprocess.run(command, check=True, capture_output=True)
+
+
+def settled(ports, replay, seconds=90):
+    """The workers' metrics, once every community's clock has reached the end of the replay."""
+    ends = replay.norms.filter(window="all", series="predicted").select("community", "end").unique().rows()
+
+    def probe():
+        samples = {key: value for port in ports for key, value in scrape(port).items()}
+        clock = "valuescope_event_time_seconds"
+        return all(total(samples, clock, community=name) == end.timestamp() for name, end in ends) and samples
+
+    return until(probe, seconds)
+
+
+def assert_same(samples, replay):
+    assert differences(samples, replay.norms) == {}
+    assert total(samples, "valuescope_comments_total", outcome="scored") == replay.summary["comments_scored"]
+    assert total(samples, "valuescope_comments_total") == replay.summary["comments_read"]
+
+
+@needs_shared
+def test_all_of_bitcoin_through_two_workers_to_prometheus(broker, tmp_path):
+    files = sorted(SHARED.glob("reddit/corpus/bitcoin_*"))
+    replay = valuescope.replay(files)
+    assert replay.summary["comments_read"] == 59_617
+    with ExitStack() as stack:
+        ports = [stack.enter_context(services.worker(tmp_path, broker, "bitcoin"))[1] for _ in range(2)]
+        ingest(broker, "bitcoin", files)
+        assert_same(settled(ports, replay, seconds=600), replay)
+        assert all(total(scrape(port), "valuescope_worker_scored_total") > 15_000 for port in ports)
+
+        query = stack.enter_context(services.prometheus(tmp_path, ports))
+        found = until(lambda: query('{__name__=~"valuescope_.+", community="Bitcoin"}'))
+    stored = {}
+    for series in found:
+        labels = {key: value for key, value in series["metric"].items() if key not in ("job", "instance")}
+        stored[labels.pop("__name__"), frozenset(labels.items())] = float(series["value"][1])
+    assert len(expected_gauges(replay.norms)) > 600
+    assert_same(stored, replay)
+
+
+def test_a_worker_that_is_killed_and_then_one_that_is_stopped_lose_nothing(broker, tmp_path):
+    files = simulated_dump(tmp_path, days=10)
+    replay = valuescope.replay(files)
+    ingest(broker, "restart", files)
+    with services.worker(tmp_path, broker, "restart") as (_, port):
+        until(lambda: total(scrape(port), "valuescope_comments_total") > 3000)
+    with services.worker(tmp_path, broker, "restart") as (process, port):
+        assert_same(settled([port], replay), replay)
+        process.terminate()
+        assert process.wait(30) == 0
+    with services.worker(tmp_path, broker, "restart") as (_, port):
+        samples = settled([port], replay)
+        assert_same(samples, replay)
+        assert total(samples, "valuescope_worker_scored_total") == 0
+
+
+def test_malformed_messages_go_to_the_dead_letters_and_the_stream_goes_on(broker, tmp_path):
+    bad = [b"\xff not json", b'{"format": 2}', b'{"format": 1, "comments": [{"id": "x"}]}']
+    settings = Settings(broker, "malformed")
+
+    async def send():
+        async with connect(settings) as kafka:
+            await kafka.send(settings.events, [(0, message) for message in bad])
+
+    async def dead_letters():
+        async with connect(settings) as kafka:
+            return [letter async for letter in kafka.read("malformed-dead-letters", 0)]
+
+    files = [write(tmp_path / "few.ndjson", [record(i, subreddit='a"b\\c') for i in range(30)])]
+    with services.worker(tmp_path, broker, "malformed") as (_, port):
+        asyncio.run(send())
+        ingest(broker, "malformed", files)
+        replay = valuescope.replay(files)
+        assert_same(settled([port], replay), replay)
+    letters = asyncio.run(dead_letters())
+    assert [letter.value for letter in letters] == bad
+    assert b"missing required field `community`" in dict(letters[2].headers)["reason"]
+
+
+@pytest.mark.parametrize("command", ["ingest", "worker"])
+def test_no_broker_is_one_clear_line(command, tmp_path):
+    address = f"127.0.0.1:{services.free_port()}"
+    files = [write(tmp_path / "one.ndjson", [record()])] if command == "ingest" else []
+    done = subprocess.run([*services.VALUESCOPE, command, *files, "--broker", address], capture_output=True, text=True)
+    assert done.returncode == 1
+    assert done.stderr.splitlines()[-1].startswith(f"valuescope: cannot use Kafka at {address}")
+    assert "Traceback" not in done.stderr

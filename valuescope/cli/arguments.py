@@ -1,0 +1,113 @@
+"""Every command's arguments. This module imports nothing heavy, so that `--help` is quick."""
+
+import argparse
+from pathlib import Path
+from typing import Any
+
+Parser = argparse.ArgumentParser
+
+
+class _Version(argparse.Action):
+    def __call__(self, parser: Parser, *_: Any) -> None:
+        from importlib.metadata import version
+
+        print("valuescope", version("valuescope"))
+        parser.exit()
+
+
+def parser() -> Parser:
+    root = Parser(prog="valuescope", description="Monitor a community's unwritten norms.")
+    root.add_argument("--version", action=_Version, nargs=0, help="print the version")
+    commands = root.add_subparsers(title="commands", metavar="COMMAND", required=True)
+
+    demo = _command(commands, "demo", "play simulated communities, and serve the page and /metrics")
+    _listening(demo, 8000)
+    _models(demo)
+
+    score = _command(commands, "score", "score each comment of dump files")
+    _files(score)
+    score.add_argument("-o", "--out", type=Path, required=True, help="a .parquet, .jsonl or .csv file")
+    _models(score)
+
+    replay = _command(commands, "replay", "turn dump files, or the Parquet from `score`, into a report")
+    _files(replay)
+    replay.add_argument("-o", "--out", type=Path, required=True, metavar="DIR", help="where the report goes")
+    _models(replay)
+
+    ingest = _command(commands, "ingest", "send dump files to Kafka")
+    _files(ingest)
+    _kafka(ingest)
+
+    worker = _command(commands, "worker", "score and monitor comments from Kafka, and serve /metrics")
+    _kafka(worker)
+    _listening(worker, 9464)
+    _models(worker)
+
+    train = commands.add_parser("train", help="train a model").add_subparsers(metavar="MODEL", required=True)
+    preference = _command(train, "preference", "fit the preference predictor on the votes in dump files")
+    _files(preference)
+    _training(preference)
+    _models(preference)
+
+    export = _command(commands, "export", "build a bundle from a checkpoint")
+    export.add_argument("checkpoint", type=Path, help="a folder with a BERT encoder, its head and its tokenizer")
+    add = export.add_argument
+    add(
+        "--reference",
+        type=Path,
+        required=True,
+        metavar="FILE",
+        help="Parquet or JSON lines with `text` to rank against",
+    )
+    add("--votes", dest="files", type=Path, nargs="+", required=True, metavar="FILE", help="dumps to fit preference on")
+    add("--validation", type=Path, metavar="FILE", help="labelled texts on which the bundle must match the checkpoint")
+    add(
+        "--widths",
+        type=_positive,
+        nargs="+",
+        metavar="N",
+        help="feed-forward units to keep in each layer (default: all)",
+    )
+    add("--credit", type=Path, metavar="FILE", help="Markdown for the model card on the data and who made it")
+    _training(export)
+    return root
+
+
+def _command(commands: Any, name: str, summary: str) -> Parser:
+    command = commands.add_parser(name, help=summary, description=summary[0].upper() + summary[1:] + ".")
+    command.set_defaults(run=name, bundle=None, device="auto", community=None)
+    return command
+
+
+def _files(command: Parser) -> None:
+    command.add_argument("files", type=Path, nargs="+", metavar="FILE", help="comments and submissions, in any order")
+    command.add_argument("--community", metavar="NAME", help="the community of rows that name none")
+
+
+def _models(command: Parser) -> None:
+    command.add_argument("--bundle", type=Path, metavar="DIR", help="the models (default: those in the package)")
+    command.add_argument("--device", choices=("auto", "cpu", "cuda"), default="auto", help="default: %(default)s")
+
+
+def _listening(command: Parser, port: int) -> None:
+    command.add_argument("--host", default="127.0.0.1", help="the address to listen on (default: %(default)s)")
+    command.add_argument("--port", type=int, default=port, help="default: %(default)s; 0 takes a free one")
+
+
+def _kafka(command: Parser) -> None:
+    command.add_argument("--broker", default="127.0.0.1:9092", metavar="HOST:PORT", help="default: %(default)s")
+    command.add_argument("--prefix", default="valuescope", help="starts every topic's name (default: %(default)s)")
+    text = "for new topics; also the most workers that can share the work (default: %(default)s)"
+    command.add_argument("--partitions", type=_positive, default=8, metavar="N", help=text)
+
+
+def _training(command: Parser) -> None:
+    command.add_argument("-o", "--out", type=Path, required=True, metavar="DIR", help="where the new bundle goes")
+    text = "the most comments to use from one community (default: %(default)s)"
+    command.add_argument("--per-community", type=_positive, default=20_000, metavar="N", help=text)
+
+
+def _positive(text: str) -> int:
+    if not text.isdecimal() or int(text) < 1:
+        raise argparse.ArgumentTypeError(f"{text!r} is not a whole number above 0")
+    return int(text)

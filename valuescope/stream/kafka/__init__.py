@@ -1,0 +1,1 @@
+"""The Kafka driver: `ingest` and the Faust `worker`."""

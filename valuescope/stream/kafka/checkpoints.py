@@ -1,0 +1,48 @@
+"""Checkpoints in a topic, so that a worker needs no disk and any worker can take over a partition."""
+
+import asyncio
+import uuid
+import zlib
+from collections import defaultdict
+
+import msgspec
+from aiokafka import TopicPartition
+from aiokafka.admin import RecordsToDelete
+
+from valuescope.errors import ValuescopeError
+from valuescope.stream.kafka.broker import Broker
+from valuescope.stream.kafka.wire import MAX_BYTES
+
+FORMAT = 1
+
+
+class Piece(msgspec.Struct):
+    format: int
+    checkpoint: str
+    position: int
+    pieces: int
+    data: bytes
+
+
+async def save(broker: Broker, topic: str, partition: int, position: int, state: bytes) -> None:
+    """Store state in pieces, and only then delete what came before it."""
+    packed = await asyncio.to_thread(zlib.compress, state, 1)
+    name, starts = uuid.uuid4().hex, range(0, len(packed), MAX_BYTES)
+    pieces = (Piece(FORMAT, name, position, len(starts), packed[at : at + MAX_BYTES]) for at in starts)
+    first, *_ = await broker.send(topic, ((partition, msgspec.msgpack.encode(piece)) for piece in pieces))
+    await broker.admin.delete_records({TopicPartition(topic, partition): RecordsToDelete(first)})
+
+
+async def load(broker: Broker, topic: str, partition: int) -> tuple[int, bytes] | None:
+    """The position and state of the furthest checkpoint that has all its pieces."""
+    found: dict[str, list[Piece]] = defaultdict(list)
+    async for record in broker.read(topic, partition):
+        if (version := msgspec.msgpack.decode(record.value)["format"]) != FORMAT:
+            raise ValuescopeError(f"{topic} has state format {version}; this release reads format {FORMAT}")
+        piece = msgspec.msgpack.decode(record.value, type=Piece)
+        found[piece.checkpoint].append(piece)
+    whole = [pieces for pieces in found.values() if len(pieces) == pieces[0].pieces]
+    if not whole:
+        return None
+    pieces = max(whole, key=lambda pieces: pieces[0].position)
+    return pieces[0].position, zlib.decompress(b"".join(piece.data for piece in pieces))

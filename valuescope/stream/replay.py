@@ -1,0 +1,99 @@
+"""The one-process driver: files to report."""
+
+import json
+from collections.abc import Sequence
+from contextlib import ExitStack
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import polars as pl
+
+from valuescope.errors import ValuescopeError
+from valuescope.events import community_key
+from valuescope.files import replacing
+from valuescope.norms import table
+from valuescope.norms.monitor import Monitor
+from valuescope.norms.windows import ALL, VOTED
+from valuescope.report import page
+from valuescope.sources import scored
+from valuescope.sources.spool import Spool
+from valuescope.stream import inputs
+from valuescope.stream.history import History
+
+SUMMARY_FORMAT = 1
+OUTPUTS = ("report.html", "norms.parquet", "summary.json")
+
+
+@dataclass
+class Replay:
+    """`summary` is what `summary.json` holds, `html` the report, and `norms` the table in `norms.parquet`."""
+
+    summary: dict[str, Any]
+    html: str
+    _norms: pl.LazyFrame
+
+    @cached_property
+    def norms(self) -> pl.DataFrame:
+        return self._norms.collect()
+
+    def __repr__(self) -> str:
+        return f"<Replay of {self.summary['comments_scored']:,} scored comments>"
+
+
+def replay_files(paths: Sequence[Path], out: Path | None, options: inputs.Options) -> Replay:
+    if out and out.exists() and not out.is_dir():
+        raise ValuescopeError(f"{out} is a file; the output needs a folder")
+    if out and {path.resolve() for path in paths} & {(out / name).resolve() for name in OUTPUTS}:
+        raise ValuescopeError(f"writing to {out} would replace one of the inputs; choose another folder")
+    header, batches = inputs.scored_history(paths, options)
+    with ExitStack() as stack:  # drafts open first, so that a folder we cannot write fails before the long part
+        drafts = [stack.enter_context(replacing(out / name)) for name in OUTPUTS] if out else []
+        result = _run(header, batches)
+        if drafts:
+            report, norms, summary = drafts
+            report.write_bytes(result.html.encode())
+            about = json.dumps({"format": table.FORMAT, "bundle": header.bundle})
+            result._norms.sink_parquet(norms, metadata={"valuescope_norms": about})
+            summary.write_text(json.dumps(result.summary, indent=2) + "\n")
+    return result
+
+
+def _run(header: scored.Header, batches: inputs.Batches) -> Replay:
+    spool = Spool()
+    tickets = [spool.put(table.tabulate([], header.dimensions))]
+    monitor = Monitor(header.dimensions)
+    history = History(header.dimensions, lambda rows: tickets.append(spool.put(rows)))
+    skipped, views = header.skipped.by_community(), []
+    for comments, clocks in batches:
+        monitor.add(comments)
+        for clock in clocks:
+            monitor.advance(clock, history.record)
+            if clock.final:
+                key = community_key(clock.community)
+                community = monitor.communities.pop(key)
+                views.append(history.finish(community, community.counts | skipped.get(key, {})))
+    html = page.render(page.data(header.dimensions, views, header.bundle)).decode()
+    return Replay(_summary(header, views), html, spool.scan(tickets))
+
+
+def _summary(header: scored.Header, views: list[dict[str, Any]]) -> dict[str, Any]:
+    skipped = header.skipped.by_reason()
+    total = sum(view["counts"]["scored"] for view in views)
+    return {
+        "format": SUMMARY_FORMAT,
+        "bundle": header.bundle,
+        "comments_read": total + sum(skipped.values()),
+        "comments_scored": total,
+        "skipped": skipped,
+        "bad_lines": header.skipped.bad_lines,
+        "communities": {
+            view["name"]: {
+                "comments_scored": view["counts"]["scored"],
+                "comments_with_votes": view["periods"][ALL][VOTED][0]["comments"],
+                "sentence": view["periods"][ALL]["sentence"],
+            }
+            for view in views
+        },
+    }
