@@ -13,6 +13,7 @@ VOTE_DELAY = DAY
 LAST_TIME = 4_102_444_800  # 2100-01-01; anything later is in milliseconds or simply wrong
 MAX_TEXT = 40_000  # Reddit's own limit for any text; longer ones are cut here
 MAX_TITLE = 1000
+MAX_NOTE = 200
 MAX_NAME = 200  # communities and ids
 HASHED_ID = "~"  # starts the id of a comment whose source gave none
 
@@ -24,11 +25,12 @@ CONTEXT = pl.Schema(
         "thread": pl.String,
         "parent": pl.String,  # equals `thread` for a top-level comment
         "post_created_utc": pl.Int64,
+        "title": pl.String,
         "votes": pl.Int64,  # net votes once mature; null where unknown
         "skip": pl.String,  # why the comment is counted and not scored
     }
 )
-COMMENT = pl.Schema([*CONTEXT.items(), ("text", pl.String), ("title", pl.String)])
+COMMENT = pl.Schema([*CONTEXT.items(), ("text", pl.String)])
 
 
 @dataclass(frozen=True)
@@ -46,12 +48,30 @@ class Clock:
     """A source's promise that it has sent every comment of a community from before `time`.
 
     Votes count a day after their comment. `final` marks the end of a dump, where there is nothing left to wait
-    for and the votes of its last day count as well.
+    for and the votes of its last day count as well. Only a `live` clock lets an incident reach anyone.
     """
 
     community: str
     time: int
     final: bool = False
+    live: bool = False
+
+
+@dataclass(frozen=True)
+class Note:
+    """A dated event, such as a rule change, for the page and the panels to show."""
+
+    community: str
+    time: int
+    text: str
+
+
+@dataclass(frozen=True)
+class Acceptance:
+    """A moderator's word that a community's open incident of this kind is the new normal."""
+
+    community: str
+    kind: str
 
 
 def community_key(name: str) -> str:

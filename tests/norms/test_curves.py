@@ -50,7 +50,7 @@ def test_voted_windows_apply_the_same_formulas_to_adjusted_votes():
     comments = scored(6, taste=1)
     community = monitored(comments, end=START + 6 * DAY)
     last, previous = (community.day(START // DAY + number) for number in (5, 4))
-    y = community.exposure.adjust(last, previous).preference
+    y = community.watch.votes(last, previous).preference
     bins = [y[(last.normness[:, 1] * 5).astype(int) == i] for i in range(5)]
     got = tabulate(community.windows(), DIMENSIONS).filter(series="voted", window="day", dimension="humor")
     assert got["ni"].to_numpy() == pytest.approx([values.mean() for values in bins])

@@ -22,7 +22,7 @@ class Scorer:
         self.batch_size = 16_384 if self.encoder.padded else 2048  # comments to a call that keep the device busy
 
     def score(self, comments: pl.DataFrame) -> pl.DataFrame:
-        """Swap text and title for a column per dimension and `preference`, which are null in skipped rows."""
+        """Swap the text for a column per dimension and `preference`, which are null in skipped rows."""
         wanted = comments["skip"].is_null()
         scores = np.full((len(comments), len(self.columns)), np.nan, np.float32)
         if wanted.any():
@@ -30,7 +30,7 @@ class Scorer:
             ranks = [np.interp(values, *scale) for values, scale in zip(raw.T, self._scales, strict=True)]
             scores[wanted.to_numpy()] = np.column_stack([*ranks, _product(features, self.bundle.preference["weight"])])
         columns = (pl.Series(name, scores[:, i], nan_to_null=True) for i, name in enumerate(self.columns))
-        return comments.drop("text", "title").with_columns(columns)
+        return comments.drop("text").with_columns(columns)
 
     def measure(self, comments: pl.DataFrame) -> tuple[np.ndarray, np.ndarray]:
         """Unranked normness with length as its last column, and the preference head's inputs."""

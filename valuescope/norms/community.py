@@ -4,14 +4,17 @@ from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
+import numpy as np
 import polars as pl
 
-from valuescope.events import DAY, HOUR, VOTE_DELAY, Clock, Dimension
+from valuescope.events import DAY, HOUR, VOTE_DELAY, Clock, Dimension, Note
+from valuescope.norms.alerts.watch import FALSE_ALERTS, Watch
+from valuescope.norms.curves import LEAST_COMMENTS
 from valuescope.norms.day import Day
-from valuescope.norms.exposure import Exposure
 from valuescope.norms.sums import Sums
 from valuescope.norms.windows import ALL, PREDICTED, VOTED, Series, Valued, Window
 
+NOTES_KEPT = 100
 Recorder = Callable[[Window], object]
 
 
@@ -27,14 +30,18 @@ class Community:
     dimensions: list[Dimension]
     predicted: Series
     voted: Series
-    exposure: Exposure = field(default_factory=Exposure)
+    watch: Watch
+    live: bool = False
+    notes: list[Note] = field(default_factory=list)
+    last_voted: np.ndarray = field(default_factory=lambda: np.zeros(0))  # the preferences of the last day to close
     held: dict[int, pl.DataFrame] = field(default_factory=dict)  # by day, until no window or fit needs the rows
     counts: dict[str, int] = field(default_factory=dict)  # scored, duplicate, late and the reasons for skipping
 
     @classmethod
-    def new(cls, name: str, dimensions: list[Dimension]) -> "Community":
+    def new(cls, name: str, dimensions: list[Dimension], false_alerts: float = FALSE_ALERTS) -> "Community":
         zero = Sums.zero(len(dimensions))
-        return cls(name, dimensions, Series(name, PREDICTED, zero), Series(name, VOTED, zero))
+        watch = Watch.new(name, dimensions, false_alerts)
+        return cls(name, dimensions, Series(name, PREDICTED, zero), Series(name, VOTED, zero), watch)
 
     def __post_init__(self) -> None:
         self._days: dict[int, Day] = {}
@@ -46,7 +53,7 @@ class Community:
 
     def add(self, comments: pl.DataFrame) -> None:
         counts = Counter(self.counts)
-        wanted = "id", "created_utc", "thread", "parent", "post_created_utc", "votes", "skip", "preference"
+        wanted = "id", "created_utc", "thread", "parent", "post_created_utc", "title", "votes", "skip", "preference"
         on_time = comments.filter(pl.col("created_utc") >= self.now // HOUR * HOUR)
         counts["late"] += len(comments) - len(on_time)
         by_day = on_time.select(*wanted, *self._names, day=pl.col("created_utc") // DAY)
@@ -61,18 +68,40 @@ class Community:
         self.counts = dict(+counts)
 
     def advance(self, clock: Clock, record: Recorder | None = None) -> None:
-        """Close every day that the clock has passed, and hand `record` the windows that end with each."""
+        """Close every hour and day that the clock has passed. `record` gets the windows that end with each day."""
         voted_until = clock.time - (0 if clock.final else VOTE_DELAY)
-        due = [(number, 0) for number in self.held if self.now < (number + 1) * DAY <= clock.time]
+        closed, closing = self.now // HOUR * HOUR, clock.time // HOUR * HOUR
+        due = [(number, 0) for number in self.held if max(closed, number * DAY) < min(closing, (number + 1) * DAY)]
         due += [(number + 1, 1) for number in self.held if self.voted.until < (number + 1) * DAY <= voted_until]
         for number, voted in sorted(due):
             if day := self.day(number - voted):
-                self._close(self.voted if voted else self.predicted, day, record)
+                if not voted:
+                    self.watch.close_hours(day, max(closed, day.start), min(closing, day.end))
+                if day.end <= closing:
+                    self._close(self.voted if voted else self.predicted, day, record)
+        if clock.time > self.now:
+            self.live = clock.live
+            if clock.live:
+                self.watch.go_live(self.now, clock.time)
         self.predicted.until, self.voted.until = max(self.now, clock.time), max(self.voted.until, voted_until)
         # A voted day window reaches into yesterday, whose spots look back one more day.
         for number in [number for number in self.held if number < (self.voted.until - 1) // DAY - 2]:
             del self.held[number]
             self._days.pop(number, None)
+
+    def note(self, note: Note) -> None:
+        if all((each.time, each.text) != (note.time, note.text) for each in self.notes):
+            self.notes = sorted([*self.notes, note], key=lambda each: each.time)[-NOTES_KEPT:]
+
+    def accept(self, kind: str) -> None:
+        self.watch.accept(kind, self.now)
+
+    def share_voted(self) -> float | None:
+        """Of the comments in the voted day window, the share with mature votes; None if they are few."""
+        end = self.voted.until
+        known = [~np.isnan(values[day.rows(end - DAY, end)]) for day, values in self._recent(self.voted)]
+        count = sum(map(len, known))
+        return sum(each.sum() for each in known) / count if count >= LEAST_COMMENTS else None
 
     def windows(self) -> list[Window]:
         """The rolling windows as they stand, the open day included."""
@@ -98,10 +127,9 @@ class Community:
 
     def _close(self, series: Series, day: Day, record: Recorder | None) -> None:
         if series is self.voted:
-            votes = self.exposure.adjust(day, self.day(day.number - 1))
-            self.exposure.learn(day, votes)
-            preference = votes.preference
+            preference = self.last_voted = self.watch.close_votes(day, self.day(day.number - 1)).preference
         else:
+            self.watch.close_day(day)
             preference = day.column("preference")
         series.close(day, preference)
         if record:
@@ -114,7 +142,15 @@ class Community:
         days = [day for number in numbers if (day := self.day(number, series.until))]
         if series is self.predicted:
             return [(day, day.column("preference")) for day in days]
-        return [(day, self.exposure.adjust(day, self.day(day.number - 1)).preference) for day in days]
+        return [
+            (
+                day,
+                self.last_voted
+                if day.number in series.days
+                else self.watch.votes(day, self.day(day.number - 1)).preference,
+            )
+            for day in days
+        ]
 
     def day(self, number: int, until: int | None = None) -> Day | None:
         if number not in self.held:

@@ -1,8 +1,9 @@
 """One community's scored comments of one UTC day, as arrays."""
 
 import zlib
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
+from itertools import groupby
 
 import numpy as np
 import polars as pl
@@ -15,7 +16,7 @@ class Day:
     """Rows are sorted by time and id, so every sum is the same whatever order they arrived in."""
 
     def __init__(self, number: int, comments: pl.DataFrame, dimensions: Sequence[str]) -> None:
-        self.number = number
+        self.number, self.dimensions = number, dimensions
         self.start, self.end = number * DAY, (number + 1) * DAY
         self.comments = comments.filter(pl.col("skip").is_null()).sort("created_utc", "id")
         self.time = self.comments["created_utc"].to_numpy()
@@ -24,6 +25,9 @@ class Day:
 
     def __len__(self) -> int:
         return len(self.comments)
+
+    def changed(self, *columns: pl.Expr | pl.Series, number: int | None = None) -> "Day":
+        return Day(self.number if number is None else number, self.comments.with_columns(*columns), self.dimensions)
 
     def column(self, name: str) -> np.ndarray:
         """A numeric column, with NaN for null."""
@@ -46,3 +50,18 @@ class Day:
         threaded = self.threaded[rows]
         group = np.where(threaded, self.thread[rows], self.time[rows]) % GROUPS
         return Sums.of(self.normness[rows], preference[rows], group, int(threaded.sum()))
+
+
+def days_of(batches: Iterable[pl.DataFrame], dimensions: Sequence[str]) -> Iterator[tuple[str, Iterator[Day]]]:
+    """Each community's days, from batches that are sorted by community and time."""
+    pieces = (
+        piece
+        for batch in batches
+        for piece in batch.filter(pl.col("skip").is_null())
+        .with_columns(day=pl.col("created_utc") // DAY)
+        .partition_by("community", "day", as_dict=True)
+        .items()
+    )
+    for community, own in groupby(pieces, lambda piece: piece[0][0]):
+        by_day = groupby(own, lambda piece: piece[0][1])
+        yield community, (Day(number, pl.concat(rows for _, rows in parts), dimensions) for number, parts in by_day)

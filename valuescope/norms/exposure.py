@@ -60,6 +60,10 @@ class Exposure:
         if len(self.days) > DAYS_KEPT:
             del self.days[min(self.days)]
 
+    def forget(self, day: int, keep_earlier: bool) -> None:
+        """Keep only the days before `day`, or only those from it on."""
+        self.days = {number: moments for number, moments in self.days.items() if (number < day) == keep_earlier}
+
     def _latest(self, before: int) -> list[np.ndarray]:
         chosen: list[np.ndarray] = []
         votes = 0.0

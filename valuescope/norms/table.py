@@ -8,9 +8,17 @@ import polars as pl
 from valuescope.events import Dimension
 from valuescope.norms import curves
 from valuescope.norms.sums import BINS, Sums
-from valuescope.norms.windows import Window
+from valuescope.norms.windows import VOTED, Window
 
 FORMAT = 1
+# Strong opinions with little agreement, which the paper finds the likeliest norms to change.
+_WATCHED = (
+    (pl.col("series") == VOTED)
+    & (pl.col("ni").abs() >= 0.15)
+    & (pl.col("ni_low") * pl.col("ni_high") > 0)
+    & (pl.col("cr") <= 0.9 * pl.col("overall_cr"))
+    & (pl.col("cr_high") < pl.col("overall_cr"))
+).fill_null(False)
 
 
 def tabulate(windows: Sequence[Window], dimensions: Sequence[Dimension]) -> pl.DataFrame:
@@ -36,5 +44,6 @@ def tabulate(windows: Sequence[Window], dimensions: Sequence[Dimension]) -> pl.D
         .with_columns(
             pl.col("count", "comments").cast(pl.Int64),
             (pl.col("start", "end") * 1000).cast(pl.Datetime("ms", "UTC")),
+            watch=_WATCHED,
         )
     )

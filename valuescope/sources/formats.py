@@ -69,7 +69,7 @@ def read(path: Path) -> Iterator[Block]:
         raise ValuescopeError(f"{path} is damaged or cut off, after {reached:,} or more records: {error}") from error
 
 
-def _blocks(path: Path, file: io.BufferedReader) -> Iterator[Block]:
+def _blocks(path: Path, file: "io.BufferedReader[Any]") -> Iterator[Block]:
     head = file.peek(HEAD)
     if head.startswith(PARQUET):
         return _parquet(path)

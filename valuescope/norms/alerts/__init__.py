@@ -1,0 +1,1 @@
+"""Noticing when a norm really changes."""
