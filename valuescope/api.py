@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 
 import polars as pl
 
+from valuescope.config import load
 from valuescope.errors import ValuescopeError
 from valuescope.events import COMMENT
 from valuescope.stream.inputs import Options, open_scorer
@@ -40,12 +41,15 @@ def replay(
     bundle: PathLike | None = None,
     device: str = "auto",
     progress: bool = False,
+    false_alerts_per_year: float | None = None,
+    config: PathLike | None = None,
 ) -> "Replay":
     """Replay dumps or scored Parquet. With `out`, also write what `valuescope replay` writes."""
     from valuescope.stream.replay import replay_files
 
     files = [Path(paths)] if isinstance(paths, str | os.PathLike) else [Path(path) for path in paths]
-    return replay_files(files, _path(out), Options(_path(bundle), device, community, progress))
+    settings = load(_path(config), false_alerts_per_year=false_alerts_per_year)
+    return replay_files(files, _path(out), Options(_path(bundle), device, community, progress, settings))
 
 
 def _path(path: PathLike | None) -> Path | None:

@@ -45,7 +45,7 @@ def test_replaying_scores_equals_replaying_the_dump_without_the_encoder(tmp_path
     assert run("score", *files, "-o", tmp_path / "scores.parquet") == 0
     monkeypatch.delattr("valuescope.models.scorer.Scorer")
     assert run("replay", tmp_path / "scores.parquet", "--out", tmp_path / "again") == 0
-    for name in ("summary.json", "report.html"):
+    for name in ("summary.json", "report.html", "alerts.jsonl"):
         assert (tmp_path / "direct" / name).read_text() == (tmp_path / "again" / name).read_text()
     norms = pl.read_parquet(tmp_path / "direct/norms.parquet")
     assert_frame_equal(norms, pl.read_parquet(tmp_path / "again/norms.parquet"))
@@ -54,7 +54,8 @@ def test_replaying_scores_equals_replaying_the_dump_without_the_encoder(tmp_path
     summary, dump = json.loads((tmp_path / "direct/summary.json").read_text()), pl.read_ndjson(files[0])
     assert summary["comments_read"] == len(dump)
     assert summary["skipped"] == {"removed": len(dump.filter(body="[removed]"))}
-    assert "humorous over serious" in summary["communities"]["simulated-cyclists"]["sentence"]
+    assert "10 more for behavior_shift" in summary["communities"]["simulated-cyclists"]["learning"]
+    assert "humorous rather than serious" in summary["communities"]["simulated-cyclists"]["sentence"]
 
 
 def test_a_dump_with_nothing_to_score_says_so(tmp_path):
@@ -118,5 +119,6 @@ def test_the_wheel_alone_runs_the_demo_and_a_replay(tmp_path):
         assert "simulated-gardeners rewards" in services.get(f"http://127.0.0.1:{port}/")
         labels = {"community": "simulated-cyclists", "dimension": "humor", "series": "voted", "window": "28d"}
         assert services.total(services.scrape(port), "valuescope_point_of_maximum_return", **labels) == 0.9
+        assert services.total(services.scrape(port), "valuescope_alert_firing") == 1
         demo.terminate()
         assert demo.wait(10) == 0

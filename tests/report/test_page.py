@@ -31,7 +31,7 @@ def test_the_report_shows_each_community_and_treats_names_as_text(page, tmp_path
     page.set_viewport_size({"width": 375, "height": 700})
     page.goto((tmp_path / "report.html").as_uri())
     page.get_by_role("button", name="simulated-cyclists").click()
-    expect(page.locator("#sentence")).to_contain_text("humorous over serious")
+    expect(page.locator("#sentence")).to_contain_text("humorous rather than serious")
     expect(page.locator("#curves canvas")).to_have_count(6)
     for measure, charts in (("writing", 6), ("reward", 6), ("agreement", 1)):
         page.select_option("#measure", measure)
@@ -51,3 +51,9 @@ def test_the_demo_fills_an_open_page_and_says_that_it_is_simulated(page):
         expect(page.locator("#banner")).not_to_contain_text("Playing")
         expect(page.locator("#banner")).to_contain_text("Simulated data")
         expect(page.locator("#overview button")).to_have_count(3)
+        page.select_option("#name", "simulated-gardeners")
+        expect(page.locator("#alerts .alert")).to_contain_text(["Resolved: simulated-gardeners has been"])
+        page.get_by_role("button", name="Alert open").click()
+        page.get_by_text("Votes in simulated-clockmakers have been more divided").click()
+        page.get_by_role("link", name="What to do").click()
+        expect(page.locator("#runbook-crystallization_drop")).to_be_in_viewport()

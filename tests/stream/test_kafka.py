@@ -15,8 +15,7 @@ from valuescope.stream.kafka.broker import Settings, connect
 
 
 def ingest(broker, prefix, files):
-    command = [*services.VALUESCOPE, "ingest", *files, "--broker", broker, "--prefix", prefix]
-    subprocess.run(command, check=True, capture_output=True)
+    services.valuescope("ingest", *files, "--broker", broker, "--prefix", prefix)
 
 
 def settled(ports, replay, seconds=90):

@@ -7,8 +7,11 @@ import shutil
 import socket
 import subprocess
 import sys
+import threading
 import time
+from collections import defaultdict
 from contextlib import contextmanager, suppress
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 from urllib.parse import urlencode
 from urllib.request import urlopen
@@ -114,15 +117,68 @@ def worker(folder, broker, prefix, *more):
         yield process, port
 
 
+def deployed(name, folder, replacements):
+    """A file of deploy/ with its addresses pointed at this test's."""
+    text = (ROOT / "deploy" / name).read_text()
+    for old, new in replacements.items():
+        assert old in text
+        text = text.replace(old, new)
+    (folder / name).write_text(text)
+    return folder / name
+
+
 @contextmanager
-def prometheus(folder, ports, **more):
+def prometheus(folder, ports, alertmanager=None):
     """Yields a function from a query to its result."""
-    job = {"job_name": "valuescope", "static_configs": [{"targets": [f"127.0.0.1:{port}" for port in ports]}]}
-    config = {"global": {"scrape_interval": "2s", "evaluation_interval": "2s"}, "scrape_configs": [job], **more}
-    (folder / "prometheus.yml").write_text(json.dumps(config))
+    targets = {"[127.0.0.1:9464]": str([f"127.0.0.1:{port}" for port in ports])}
+    targets["[127.0.0.1:9093]"] = str([alertmanager] if alertmanager else [])
+    config = deployed("prometheus.yml", folder, targets | {"30s": "2s\n  evaluation_interval: 2s"})
+    deployed("rules.yml", folder, {"for: 5m": "for: 4s"})
     address = f"127.0.0.1:{free_port()}"
-    flags = f"--config.file={folder}/prometheus.yml", f"--storage.tsdb.path={folder}/tsdb"
-    with running([program("prometheus"), *flags, f"--web.listen-address={address}"], folder / "prometheus.log"):
-        yield lambda query: json.loads(get(f"http://{address}/api/v1/query?{urlencode({'query': query})}"))["data"][
-            "result"
-        ]
+    flags = f"--config.file={config}", f"--storage.tsdb.path={folder}/tsdb", f"--web.listen-address={address}"
+
+    def query(text):
+        return json.loads(get(f"http://{address}/api/v1/query?{urlencode({'query': text})}"))["data"]["result"]
+
+    with running([program("prometheus"), *flags], folder / "prometheus.log"):
+        yield query
+
+
+@contextmanager
+def alertmanager(folder, inbox):
+    """Yields its address. Every receiver posts to `inbox`."""
+    quick = {"group_wait: 10s": "group_wait: 1s", "group_interval: 1m": "group_interval: 1s"}
+    config = deployed("alertmanager.yml", folder, {"https://example.invalid": f"http://{inbox}"} | quick)
+    address = f"127.0.0.1:{free_port()}"
+    flags = f"--config.file={config}", f"--storage.path={folder}/alerts", f"--web.listen-address={address}"
+    command = [program("prometheus-alertmanager", "alertmanager"), *flags, "--cluster.listen-address="]
+    with running(command, folder / "alertmanager.log"):
+        until(lambda: get(f"http://{address}/-/ready"))
+        yield address
+
+
+@contextmanager
+def inbox(refuse_first=0):
+    """Yields an address, and by path the JSON that has been posted to it."""
+    posts, refusals = defaultdict(list), iter(range(refuse_first))
+
+    class Handler(BaseHTTPRequestHandler):
+        def do_POST(self):
+            body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
+            if accepted := next(refusals, None) is None:
+                posts[self.path.strip("/")].append(body)
+            self.send_response(200 if accepted else 503)
+            self.send_header("Content-Length", "2")
+            self.end_headers()
+            self.wfile.write(b"ok")
+
+    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        try:
+            yield f"127.0.0.1:{server.server_port}", posts
+        finally:
+            server.shutdown()
+
+
+def valuescope(*arguments):
+    subprocess.run([*VALUESCOPE, *map(str, arguments)], check=True, capture_output=True)

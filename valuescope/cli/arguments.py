@@ -1,8 +1,11 @@
 """Every command's arguments. This module imports nothing heavy, so that `--help` is quick."""
 
 import argparse
+from datetime import date
 from pathlib import Path
 from typing import Any
+
+from valuescope.norms.alerts.incident import KINDS
 
 Parser = argparse.ArgumentParser
 
@@ -32,16 +35,40 @@ def parser() -> Parser:
     replay = _command(commands, "replay", "turn dump files, or the Parquet from `score`, into a report")
     _files(replay)
     replay.add_argument("-o", "--out", type=Path, required=True, metavar="DIR", help="where the report goes")
+    _alerting(replay)
     _models(replay)
+
+    backtest = _command(commands, "backtest", "show what would have fired, and measure false alerts and delays")
+    _files(backtest)
+    add = backtest.add_argument
+    add("--shuffles", type=_positive, default=10, metavar="N", help="of days, and of weeks (default: %(default)s)")
+    add("--plantings", type=_positive, default=10, metavar="N", help="of each shift a shuffle (default: %(default)s)")
+    add("--seed", type=_positive, default=1, help="default: %(default)s")
+    add("--json", action="store_true", help="print a line of JSON for each community")
+    _alerting(backtest)
+    _models(backtest)
 
     ingest = _command(commands, "ingest", "send dump files to Kafka")
     _files(ingest)
+    ingest.add_argument("--live", action="store_true", help="the files are current, so their alerts may page")
     _kafka(ingest)
 
     worker = _command(commands, "worker", "score and monitor comments from Kafka, and serve /metrics")
     _kafka(worker)
     _listening(worker, 9464)
+    _alerting(worker)
     _models(worker)
+
+    accept = _command(commands, "accept", "tell the workers that an open incident is the new normal")
+    accept.add_argument("community")
+    accept.add_argument("kind", choices=KINDS)
+    _kafka(accept)
+
+    note = _command(commands, "note", "tell the workers of a dated event, such as a rule change, to show")
+    note.add_argument("community")
+    note.add_argument("date", type=date.fromisoformat, help="YYYY-MM-DD")
+    note.add_argument("text")
+    _kafka(note)
 
     train = commands.add_parser("train", help="train a model").add_subparsers(metavar="MODEL", required=True)
     preference = _command(train, "preference", "fit the preference predictor on the votes in dump files")
@@ -75,7 +102,7 @@ def parser() -> Parser:
 
 def _command(commands: Any, name: str, summary: str) -> Parser:
     command = commands.add_parser(name, help=summary, description=summary[0].upper() + summary[1:] + ".")
-    command.set_defaults(run=name, bundle=None, device="auto", community=None)
+    command.set_defaults(run=name, bundle=None, device="auto", community=None, config=None, false_alerts_per_year=None)
     return command
 
 
@@ -87,6 +114,12 @@ def _files(command: Parser) -> None:
 def _models(command: Parser) -> None:
     command.add_argument("--bundle", type=Path, metavar="DIR", help="the models (default: those in the package)")
     command.add_argument("--device", choices=("auto", "cpu", "cuda"), default="auto", help="default: %(default)s")
+
+
+def _alerting(command: Parser) -> None:
+    command.add_argument("--config", type=Path, metavar="FILE", help="settings in TOML")
+    text = "how many you accept in one community (default: 1)"
+    command.add_argument("--false-alerts-per-year", type=float, metavar="N", help=text)
 
 
 def _listening(command: Parser, port: int) -> None:

@@ -5,6 +5,9 @@ from argparse import Namespace
 from contextlib import suppress
 from typing import TYPE_CHECKING
 
+from valuescope import config
+from valuescope.cli.printing import printable
+from valuescope.events import Acceptance
 from valuescope.stream import inputs, progress
 
 if TYPE_CHECKING:
@@ -34,9 +37,12 @@ def score(args: Namespace) -> None:
 def replay(args: Namespace) -> None:
     from valuescope.stream.replay import replay_files
 
-    summary = replay_files(args.files, args.out, _options(args)).summary
+    result = replay_files(args.files, args.out, _options(args))
+    summary = result.summary
     for community in sorted(summary["communities"].values(), key=lambda c: -c["comments_scored"])[:COMMUNITIES_PRINTED]:
-        print(printable(community["sentence"]))
+        print(printable(" ".join(filter(None, [community["sentence"], community["learning"]]))))
+    for alert in result.alerts[-COMMUNITIES_PRINTED:]:
+        print(f"Alert on {alert['fired_at'][:10]}: {printable(alert['summary'])}")
     print(f"{_counts(summary['comments_scored'], summary['skipped'])} Open {args.out / 'report.html'}")
 
 
@@ -44,7 +50,27 @@ def ingest(args: Namespace) -> None:
     from valuescope.stream.kafka.ingest import ingest_files
 
     settings = _settings(args)
-    print(f"Sent {ingest_files(args.files, settings, _options(args)):,} comments to {settings.events}")
+    print(f"Sent {ingest_files(args.files, settings, _options(args), args.live):,} comments to {settings.events}")
+
+
+def accept(args: Namespace) -> None:
+    from valuescope.stream.kafka.ingest import tell
+
+    tell(_settings(args), acceptances=[Acceptance(args.community.removeprefix("r/"), args.kind)])
+    print(f"Sent. If a {args.kind} is open there, it ends as the new normal.")
+
+
+def note(args: Namespace) -> None:
+    from valuescope.stream.kafka.ingest import tell
+
+    tell(_settings(args), notes=[config.DatedNote(args.community.removeprefix("r/"), args.date, args.text).event()])
+    print("Noted.")
+
+
+def backtest(args: Namespace) -> None:
+    from valuescope.cli.backtest import run
+
+    run(args, _options(args))
 
 
 def worker(args: Namespace) -> None:
@@ -78,11 +104,6 @@ def export(args: Namespace) -> None:
     _announce(bundle)
 
 
-def printable(text: str) -> str:
-    """One line, in which nothing from a file can steer the terminal."""
-    return "".join(character if character.isprintable() else " " for character in text)
-
-
 def _announce(bundle: "Bundle") -> None:
     if tested := bundle.manifest.measurements["preference"]["test"].get("all"):
         print(f"Predicted against voted preference: Spearman {tested['spearman']} on {tested['comments']:,} held out.")
@@ -95,7 +116,8 @@ def _counts(scored: int, skipped: dict[str, int]) -> str:
 
 
 def _options(args: Namespace) -> inputs.Options:
-    return inputs.Options(args.bundle, args.device, args.community, progress=True)
+    settings = config.load(args.config, false_alerts_per_year=args.false_alerts_per_year)
+    return inputs.Options(args.bundle, args.device, args.community, progress=True, config=settings)
 
 
 def _settings(args: Namespace) -> "Settings":

@@ -6,6 +6,7 @@ import sys
 from collections.abc import Sequence
 
 from valuescope.cli.arguments import parser
+from valuescope.cli.printing import printable
 from valuescope.errors import ValuescopeError
 
 
@@ -22,7 +23,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         getattr(commands, args.run)(args)
     except (ValuescopeError, OSError) as error:
         message = f"{error.filename}: {error.strerror}" if isinstance(error, OSError) and error.filename else error
-        print("valuescope:", commands.printable(str(message)), file=sys.stderr)
+        print("valuescope:", printable(str(message)), file=sys.stderr)
         return 1
     except KeyboardInterrupt:
         return 130

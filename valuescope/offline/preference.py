@@ -1,8 +1,7 @@
 """Fitting the Community Preference Predictor: ridge regression on the frozen encoder."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import replace
-from itertools import groupby
 
 import msgspec
 import numpy as np
@@ -10,10 +9,9 @@ import polars as pl
 from scipy.stats import spearmanr
 
 from valuescope.errors import ValuescopeError
-from valuescope.events import DAY
 from valuescope.models.bundle import Bundle
 from valuescope.models.scorer import Scorer
-from valuescope.norms.day import Day
+from valuescope.norms.day import days_of
 from valuescope.norms.exposure import Exposure
 from valuescope.sources.dump import Dump
 
@@ -28,7 +26,7 @@ def sample(dump: Dump, per_community: int) -> pl.DataFrame:
     """Up to `per_community` comments of each, drawn evenly, with their voted preference as `target` and a `split`."""
     random = np.random.default_rng(0)
     chosen = []
-    for _, days in groupby(_days(dump), lambda day: day.comments["community"][0]):
+    for _, days in days_of((batch for batch, _ in dump.in_time_order(50_000)), []):
         exposure, yesterday, kept = Exposure(), None, []
         for day in days:
             votes = exposure.adjust(day, yesterday if yesterday and yesterday.end == day.start else None)
@@ -92,16 +90,3 @@ def _ridge(features: np.ndarray, target: np.ndarray) -> np.ndarray:
     moments = features.T @ target.astype(np.float32)
     penalised = np.diag([*np.ones(len(gram) - 1), 0])
     return np.array([np.linalg.solve(gram + penalty * penalised, moments) for penalty in PENALTIES])
-
-
-def _days(dump: Dump) -> Iterator[Day]:
-    pieces = (
-        piece
-        for batch, _ in dump.in_time_order(50_000)
-        for piece in batch.filter(pl.col("skip").is_null())
-        .with_columns(day=pl.col("created_utc") // DAY)
-        .partition_by("community", "day", as_dict=True)
-        .items()
-    )
-    for (_, number), parts in groupby(pieces, lambda piece: piece[0]):
-        yield Day(number, pl.concat(rows for _, rows in parts), [])

@@ -2,6 +2,7 @@
 
 import base64
 import hashlib
+import html
 from collections.abc import Sequence
 from pathlib import Path
 from string import Template
@@ -21,14 +22,24 @@ def data(dimensions: Sequence[Dimension], views: list[dict[str, Any]], bundle: s
 
 
 def render(json: bytes) -> bytes:
-    script = "\n".join(_asset(name) for name in ("vendor/chart.umd.min.js", "charts.js", "page.js"))
+    script = "\n".join(_asset(name) for name in ("vendor/chart.umd.min.js", "charts.js", "alerts.js", "page.js"))
     page = Template(_asset("page.html")).substitute(
         style=_asset("page.css"),
         script=script,
+        runbook=_runbook(),
         script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
         data=json.decode().replace("<", "\\u003c"),  # so that no name can close the script element
     )
     return page.encode()
+
+
+def _runbook() -> str:
+    """The runbook has only second-level headings and paragraphs of plain text."""
+    blocks = _asset("runbook.md").strip().split("\n\n")[1:]
+    return "".join(
+        f'<h4 id="runbook-{block[3:]}">{block[3:]}</h4>' if block.startswith("## ") else f"<p>{html.escape(block)}</p>"
+        for block in blocks
+    )
 
 
 def _asset(name: str) -> str:

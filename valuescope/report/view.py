@@ -9,6 +9,8 @@ import polars as pl
 
 from valuescope.events import Dimension
 from valuescope.norms import words
+from valuescope.norms.alerts import message
+from valuescope.norms.community import Community
 from valuescope.norms.sums import BINS
 from valuescope.norms.windows import ALL, PREDICTED, VOTED
 
@@ -20,15 +22,24 @@ _PER_CURVE = ("comments", "by_thread", "normness", "pmr", "pmr_low", "pmr_high",
 
 
 def community_view(
-    name: str, dimensions: Sequence[Dimension], latest: pl.DataFrame, history: pl.DataFrame, counts: Mapping[str, int]
+    community: Community, latest: pl.DataFrame, history: pl.DataFrame | None, counts: Mapping[str, int], page: str
 ) -> dict[str, Any]:
     """`latest` tabulates the windows as they stand, and `history` the day and week windows in time order."""
+    name, dimensions = community.name, community.dimensions
+    watched = latest.filter("watch", window="28d").select("level", "dimension", "ni")
     return {
         "name": name,
         "label": words.label(name),
         "counts": dict(sorted(counts.items())),
         "periods": {span: _period(name, dimensions, latest.filter(window=span)) for span in PERIODS},
-        "trend": _trend(history, len(dimensions)),
+        "trend": None if history is None else _trend(history, len(dimensions)),
+        "alerts": [message.record(incident, page) for incident in community.watch.incidents],
+        "learning": words.learning(community.watch.days_to_learn),
+        "watch_list": [
+            f"{level.capitalize()} comments ({dimension}) are {'rewarded' if ni > 0 else 'punished'}."
+            for level, dimension, ni in watched.rows()
+        ],
+        "notes": list(community.notes),
     }
 
 

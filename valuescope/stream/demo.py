@@ -17,7 +17,7 @@ class Demo:
     def __init__(self, options: inputs.Options) -> None:
         self._scorer = inputs.open_scorer(options)
         self._monitor = Monitor(self._scorer.bundle.dimensions)
-        self._history = History(self._monitor.dimensions)
+        self._history = History(self._monitor.dimensions, page="")
         self._publish(playing=True)
 
     @contextmanager
@@ -25,7 +25,7 @@ class Demo:
         registry = CollectorRegistry()
         registry.register(metrics.NormsCollector(lambda: self._samples))
         routes: dict[str, server.Route] = {
-            "/": ("text/html; charset=utf-8", lambda: page.render(self._data)),
+            "/": (server.HTML, lambda: page.render(self._data)),
             "/data.json": ("application/json", lambda: self._data),
             "/metrics": server.metrics_route(registry),
         }
@@ -44,5 +44,5 @@ class Demo:
         """The server's threads read only these two values, never the Monitor."""
         dimensions, communities = self._monitor.dimensions, self._monitor.communities.values()
         views = [self._history.view(community, community.counts) for community in communities]
-        self._samples = [sample for community in communities for sample in metrics.samples(community, dimensions)]
+        self._samples = [sample for community in communities for sample in metrics.samples(community)]
         self._data = page.data(dimensions, views, self._scorer.bundle.id, simulated=True, playing=playing)

@@ -18,9 +18,11 @@ WINDOWS_PER_BATCH = 256
 class History:
     """Hands every measured table to `keep`, and holds on to what the page's trends need."""
 
-    def __init__(self, dimensions: Sequence[Dimension], keep: Callable[[pl.DataFrame], object] = len) -> None:
+    def __init__(
+        self, dimensions: Sequence[Dimension], page: str, keep: Callable[[pl.DataFrame], object] = len
+    ) -> None:
         self._dimensions = dimensions
-        self._keep = keep
+        self._page, self._keep = page, keep
         self._waiting: list[Window] = []
         self._trends: dict[str, list[pl.DataFrame]] = defaultdict(list)
 
@@ -33,7 +35,7 @@ class History:
         self._measure()
         latest = tabulate(community.windows(), self._dimensions)
         trends = _once(pl.concat([*self._trends[community.name], latest])).sort("end", maintain_order=True)
-        return community_view(community.name, self._dimensions, latest, trends, counts)
+        return community_view(community, latest, trends, counts, self._page)
 
     def finish(self, community: Community, counts: Mapping[str, int]) -> dict[str, Any]:
         """Record the windows as they stand, and let go of the community."""

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 
 import polars as pl
 
+from valuescope.config import Config
 from valuescope.errors import ValuescopeError
 from valuescope.events import Clock
 from valuescope.models.bundle import Bundle
@@ -29,6 +30,7 @@ class Options:
     device: str = "auto"
     community: str | None = None  # for files that do not name one
     progress: bool = False
+    config: Config = Config()  # noqa: RUF009
 
 
 def open_scorer(options: Options) -> "Scorer":

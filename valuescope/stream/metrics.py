@@ -7,7 +7,8 @@ import polars as pl
 from prometheus_client import Metric
 from prometheus_client.registry import Collector
 
-from valuescope.events import Dimension
+from valuescope.norms.alerts.incident import KINDS, THREAD_BURST
+from valuescope.norms.alerts.message import iso
 from valuescope.norms.community import Community
 from valuescope.norms.table import tabulate
 from valuescope.norms.windows import ALL, PREDICTED
@@ -43,16 +44,30 @@ Sample = tuple[str, dict[str, str], float]
 _OTHERS = {
     "comments": ("counter", "Comments received, by what became of them."),
     "event_time_seconds": ("gauge", "The time up to which the community's windows are complete."),
+    "live": ("gauge", "1 if the community's latest clock came from a live feed."),
+    "votes_mature_ratio": ("gauge", "The share of day-old comments that have mature votes."),
+    "alert_firing": ("gauge", "1 while an incident of this kind is open."),
+    "alert_started_timestamp_seconds": ("gauge", "When the change behind an open incident began."),
+    "alert_learning_days": ("gauge", "Days of history still needed before this kind can fire."),
+    "alerts": ("counter", "Incidents that have fired."),
+    "watch_list": ("gauge", "NI over 28 days, for the levels whose votes are strong and divided."),
+    "note_timestamp_seconds": ("gauge", "The date of an event that a moderator noted."),
 }
 
 
-def samples(community: Community, dimensions: list[Dimension]) -> list[Sample]:
+def samples(community: Community) -> list[Sample]:
     own = {"community": community.name}
     found: list[Sample] = [("comments", own | {"outcome": outcome}, n) for outcome, n in community.counts.items()]
     if community.now:
         found.append(("event_time_seconds", own, community.now))
-    table = tabulate([window for window in community.windows() if window.span != ALL], dimensions)
+    found.append(("live", own, community.live))
+    if (share := community.share_voted()) is not None:
+        found.append(("votes_mature_ratio", own, share))
+    found += _alert_samples(community)
+    table = tabulate([window for window in community.windows() if window.span != ALL], community.dimensions)
     table = table.with_columns(pl.col("bin").cast(pl.String))
+    for dimension, level, ni in table.filter("watch", window="28d").select("dimension", "level", "ni").rows():
+        found.append(("watch_list", own | {"dimension": dimension, "level": level}, ni))
     for gauge in GAUGES:
         rows = table if "series" in gauge.labels else table.filter(series=PREDICTED)
         if "bin" in gauge.labels:
@@ -60,6 +75,23 @@ def samples(community: Community, dimensions: list[Dimension]) -> list[Sample]:
         rows = rows.select(*gauge.labels, gauge.column).drop_nulls().unique(gauge.labels, maintain_order=True)
         found += [(gauge.name, dict(zip(gauge.labels, row, strict=False)), row[-1]) for row in rows.iter_rows()]
     return found
+
+
+def _alert_samples(community: Community) -> Iterator[Sample]:
+    watch = community.watch
+    for kind in (*KINDS, THREAD_BURST):
+        labels = {"community": community.name, "kind": kind}
+        incident = next((each for each in watch.open if each.kind == kind), None)
+        yield "alert_firing", labels, incident is not None
+        yield "alerts", labels, sum(each.kind == kind for each in watch.incidents)
+        if incident:
+            about = {"dimensions": ",".join(incident.dimensions)}
+            yield "alert_started_timestamp_seconds", labels | about, incident.started_at
+    for kind, days in watch.days_to_learn.items():
+        yield "alert_learning_days", {"community": community.name, "kind": kind}, days
+    for note in community.notes:
+        labels = {"community": community.name, "date": iso(note.time)[:10], "text": note.text}
+        yield "note_timestamp_seconds", labels, note.time
 
 
 class NormsCollector(Collector):

@@ -9,6 +9,7 @@ from prometheus_client import CollectorRegistry, generate_latest
 
 from valuescope.errors import ValuescopeError
 
+HTML = "text/html; charset=utf-8"
 Route = tuple[str, Callable[[], bytes]]  # content type, and what makes the body
 
 

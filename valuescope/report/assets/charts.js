@@ -12,12 +12,28 @@ function band(low, high) {
   return [{ ...edge, data: low }, { ...edge, data: high, fill: "-1", backgroundColor: `${colour("first")}30` }];
 }
 
-function draw(canvas, { labels, datasets, x = {}, y = {}, title, legend = false, spanGaps = false }) {
+// A labelled vertical line for each alert and noted event.
+function drawMarks({ ctx, chartArea: area, scales }, marks) {
+  ctx.save();
+  ctx.setLineDash([3, 3]);
+  for (const { time, text, tone } of marks) {
+    const x = scales.x.getPixelForValue(time);
+    if (x < area.left || x > area.right) continue;
+    ctx.strokeStyle = ctx.fillStyle = colour(tone);
+    ctx.stroke(new Path2D(`M${x} ${area.top}V${area.bottom}`));
+    ctx.textAlign = x > (area.left + area.right) / 2 ? "right" : "left";
+    ctx.fillText(` ${text.slice(0, 24)} `, x, tone === "alarm" ? area.top + 10 : area.bottom - 4);
+  }
+  ctx.restore();
+}
+
+function draw(canvas, { labels, datasets, x = {}, y = {}, title, legend = false, spanGaps = false, marks = [] }) {
   Chart.defaults.color = colour("muted");
   const grid = { color: (context) => colour(context.tick?.value === 0 ? "muted" : "line") };
   return new Chart(canvas, {
     type: "line",
     data: { labels, datasets },
+    plugins: [{ id: "marks", afterDraw: (chart) => drawMarks(chart, marks) }],
     options: {
       animation: false,
       maintainAspectRatio: false,
@@ -46,7 +62,7 @@ function curveChart(canvas, dimension, voted, predicted, reach) {
 }
 
 // `times` are the seconds at which each value's window ends. Windows far apart are not joined.
-function trendChart(canvas, times, datasets, axis, legend) {
+function trendChart(canvas, times, datasets, axis, legend, marks) {
   const steps = times.slice(1).map((time, i) => time - times[i]).sort((a, b) => a - b);
   const shown = times.filter((_, i) => datasets.some((set) => set.data[i] !== null));
   return draw(canvas, {
@@ -60,5 +76,6 @@ function trendChart(canvas, times, datasets, axis, legend) {
     title: (items) => (items.length ? date(items[0].parsed.x) : ""),
     spanGaps: 3 * (steps[steps.length >> 1] ?? 1),
     legend,
+    marks,
   });
 }

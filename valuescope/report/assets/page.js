@@ -58,7 +58,11 @@ const TREND_NOTES = {
   agreement: "Crystallization of the votes. It stays near 1 while agreement is as usual, and falls when similar comments get more mixed votes.",
 };
 
-function showTrends(trend) {
+const TREND_ALERTS = { writing: "behavior_shift", reward: "preference_shift", agreement: "crystallization_drop" };
+
+function showTrends({ trend, alerts, notes }) {
+  $("over-time").hidden = !trend;
+  if (!trend) return;
   const measure = $("measure").value;
   const lines = trend[measure];
   $("trend-note").textContent = `${TREND_NOTES[measure]} Each point covers a ${trend.span}.`;
@@ -69,7 +73,11 @@ function showTrends(trend) {
       : [line("Value", lines.value[i], "first"), ...band(lines.low[i], lines.high[i])];
     const axis = { writing: `← ${dimension.poles.join("      ")} →`, reward: "← worse      better →", agreement: "← divided      agreed →" };
     const enough = sets.some((set) => set.data.filter((value) => value !== null).length > 1);
-    const plot = enough && ((canvas) => trendChart(canvas, lines.time, sets, axis[measure], measure === "reward"));
+    const marks = alerts
+      .filter((alert) => alert.kind === TREND_ALERTS[measure] && (measure === "agreement" || alert.dimensions.includes(dimension.name)))
+      .map((alert) => ({ time: Date.parse(alert.started_at) / 1000, text: "alert", tone: "alarm" }))
+      .concat(notes.map((each) => ({ ...each, tone: "text" })));
+    const plot = enough && ((canvas) => trendChart(canvas, lines.time, sets, axis[measure], measure === "reward", marks));
     const title = measure === "agreement" ? "Agreement" : heading(dimension);
     card($("trends"), title, enough ? "" : "Too little history for a trend.", plot).classList.toggle("wide", measure === "agreement");
   });
@@ -91,7 +99,8 @@ function showCommunity() {
       `${whole(period.voted[0]?.comments ?? 0)} with mature votes. ` : "") +
     `In all, ${whole(scored)} were scored${reasons ? `; not scored: ${reasons}` : ""}.`;
   showCurves(period);
-  showTrends(community.trend);
+  showAlerts(community);
+  showTrends(community);
 }
 
 function show() {
@@ -100,7 +109,9 @@ function show() {
   const choose = (event) => { $("name").value = event.currentTarget.value; showCommunity(); };
   $("overview").hidden = data.communities.length < 2;
   $("overview").replaceChildren(...data.communities.map((community) =>
-    element("button", { value: community.name, onclick: choose }, community.periods.all.sentence)));
+    element("button", { value: community.name, onclick: choose }, community.periods.all.sentence,
+      community.alerts.some((alert) => alert.status === "firing" && alert.severity !== "info")
+        ? element("strong", { className: "alarm" }, " Alert open.") : "")));
   $("banner").textContent = [
     data.simulated && "Simulated data: these communities, comments and votes are made up. The models and statistics are real.",
     data.playing ? "Playing…" : !data.communities.length && "No comment could be scored.",
@@ -122,4 +133,13 @@ async function refresh() {
 
 for (const id of ["name", "period", "measure"]) $(id).addEventListener("change", showCommunity);
 matchMedia("(prefers-color-scheme: dark)").addEventListener("change", showCommunity);
+const openRunbook = () => {
+  const entry = $(location.hash.slice(1));
+  if (entry?.closest("#runbook")) {
+    $("runbook").open = true;
+    entry.scrollIntoView();
+  }
+};
+addEventListener("hashchange", openRunbook);
 show();
+openRunbook();

@@ -37,8 +37,10 @@ class Settings:
 
 
 class Broker:
-    def __init__(self, settings: Settings, admin: AIOKafkaAdminClient, producer: AIOKafkaProducer) -> None:
-        self.settings, self.admin, self._producer = settings, admin, producer
+    def __init__(
+        self, settings: Settings, admin: AIOKafkaAdminClient, producer: AIOKafkaProducer, observer: AIOKafkaConsumer
+    ) -> None:
+        self.settings, self.admin, self._producer, self._observer = settings, admin, producer, observer
 
     async def declare(self, topic: str, partitions: int, config: dict[str, str]) -> int:
         """Make the topic unless it exists, and return how many partitions it has."""
@@ -54,6 +56,10 @@ class Broker:
         headers = [("reason", reason.encode(errors="replace"))] if reason else None
         sent = [await self._producer.send(topic, value, partition=to, headers=headers) for to, value in messages]
         return [stored.offset for stored in await asyncio.gather(*sent)]
+
+    async def ends(self, topic: str, partitions: Iterable[int]) -> dict[int, int]:
+        found = await self._observer.end_offsets([TopicPartition(topic, partition) for partition in partitions])
+        return {where.partition: offset for where, offset in found.items()}
 
     async def read(
         self, topic: str, partition: int, start: int = 0, stop: int | None = None
@@ -81,6 +87,8 @@ async def connect(settings: Settings) -> AsyncIterator[Broker]:
             stack.push_async_callback(admin.close)
             await admin.start()
             producer = AIOKafkaProducer(bootstrap_servers=settings.servers, enable_idempotence=True)
-            yield Broker(settings, admin, await stack.enter_async_context(producer))
+            await stack.enter_async_context(producer)
+            observer = await stack.enter_async_context(AIOKafkaConsumer(bootstrap_servers=settings.servers))
+            yield Broker(settings, admin, producer, observer)
     except KafkaError as error:
         raise ValuescopeError(f"cannot use Kafka at {settings.servers}: {error}") from error

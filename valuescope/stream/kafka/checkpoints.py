@@ -44,5 +44,5 @@ async def load(broker: Broker, topic: str, partition: int) -> tuple[int, bytes] 
     whole = [pieces for pieces in found.values() if len(pieces) == pieces[0].pieces]
     if not whole:
         return None
-    pieces = max(whole, key=lambda pieces: pieces[0].position)
+    pieces = max(reversed(whole), key=lambda pieces: pieces[0].position)
     return pieces[0].position, zlib.decompress(b"".join(piece.data for piece in pieces))

@@ -18,6 +18,7 @@ class Partition:
     lanes: int
     applied: dict[int, int] = field(default_factory=dict)  # the last events offset of each lane
     clocks: dict[str, dict[int, Clock]] = field(default_factory=dict)  # by community and lane
+    told: dict[str, str] = field(default_factory=dict)  # the status last delivered, by community and incident
 
     def apply(self, scored: Scored) -> set[str]:
         """Returns the keys of the communities that changed. Applying a message again does nothing."""
@@ -30,9 +31,14 @@ class Partition:
             lanes[scored.lane] = max(clock, lanes.get(scored.lane, clock), key=_progress)
             if len(lanes) == self.lanes:
                 self.monitor.advance(min(lanes.values(), key=_progress))
-        names = {*scored.comments["community"], *(clock.community for clock in scored.clocks)}
+        for note in scored.notes:
+            self.monitor.community(note.community).note(note)
+        for acceptance in scored.acceptances:
+            self.monitor.community(acceptance.community).accept(acceptance.kind)
+        groups: tuple[list, ...] = scored.clocks, scored.notes, scored.acceptances
+        names = {*scored.comments["community"], *(each.community for group in groups for each in group)}
         return set(map(community_key, names))
 
 
-def _progress(clock: Clock) -> tuple[int, bool]:
-    return clock.time, clock.final
+def _progress(clock: Clock) -> tuple[int, bool, bool]:
+    return clock.time, clock.final, clock.live

@@ -17,6 +17,7 @@ import time
 from abc import ABC, abstractmethod
 
 from aiokafka import TopicPartition
+from prometheus_client import CollectorRegistry, Counter, Gauge
 
 from valuescope.stream.kafka import checkpoints
 from valuescope.stream.kafka.broker import Broker
@@ -27,12 +28,16 @@ log = logging.getLogger(__name__)
 class Stage(ABC):
     checkpoint_every: float  # seconds
 
-    def __init__(self, broker: Broker, topic: str, state_topic: str) -> None:
+    def __init__(self, broker: Broker, topic: str, state_topic: str, registry: CollectorRegistry) -> None:
         self.broker, self.topic, self.state_topic = broker, topic, state_topic
         self.owned: set[int] = set()
         self._positions: dict[int, int] = {}
         self._saved: dict[int, tuple[int, float]] = {}  # position and time
         self._turn = asyncio.Lock()
+        self._ends: dict[int, int] = {}
+        name = f"valuescope_worker_{type(self).__name__.lower()}"
+        self._handled = Counter(f"{name}_messages", "Messages that this stage has handled.", registry=registry)
+        Gauge(f"{name}_lag_messages", "Messages waiting for this stage.", registry=registry).set_function(self._lag)
 
     @abstractmethod
     async def handle(self, partition: int, offset: int, value: bytes) -> None: ...
@@ -62,11 +67,15 @@ class Stage(ABC):
                 await self._reach(partition, committed.get(TopicPartition(self.topic, partition), 0))
         await self.checkpoint(self.checkpoint_every)
 
-    async def checkpoint(self, older_than: float = 0) -> None:
+    async def measure_lag(self) -> None:
+        self._ends = await self.broker.ends(self.topic, self.owned)
+
+    async def checkpoint(self, older_than: float = 0, changed: int | None = None) -> None:
+        """Save the partitions that have moved, and the one that has `changed` without moving."""
         async with self._turn:
             for partition, position in self._positions.items():
                 saved, at = self._saved[partition]
-                if position > saved and time.monotonic() - at >= older_than:
+                if (position > saved or partition == changed) and time.monotonic() - at >= older_than:
                     state = await asyncio.to_thread(self.state, partition)
                     await checkpoints.save(self.broker, self.state_topic, partition, position, state)
                     self._saved[partition] = position, time.monotonic()
@@ -89,3 +98,8 @@ class Stage(ABC):
     async def _step(self, partition: int, offset: int, value: bytes | None) -> None:
         await self.handle(partition, offset, value or b"")
         self._positions[partition] = offset + 1
+        self._handled.inc()
+
+    def _lag(self) -> int:
+        ends, positions = self._ends, self._positions.copy()
+        return sum(max(end - positions.get(partition, end), 0) for partition, end in ends.items())

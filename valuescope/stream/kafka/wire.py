@@ -8,7 +8,8 @@ import msgspec
 import numpy as np
 import polars as pl
 
-from valuescope.events import COMMENT, LAST_TIME, MAX_NAME, MAX_TEXT, MAX_TITLE, Clock
+from valuescope.events import COMMENT, LAST_TIME, MAX_NAME, MAX_NOTE, MAX_TEXT, MAX_TITLE, Acceptance, Clock, Note
+from valuescope.norms.alerts.incident import KINDS
 
 COMMENTS_PER_MESSAGE = 256
 MAX_BYTES = 900_000  # under a broker's default limit of 1 MiB
@@ -26,24 +27,39 @@ class Comment(msgspec.Struct, omit_defaults=True, gc=False):
     thread: Name | None = None
     parent: Name | None = None
     post_created_utc: Time | None = None
+    title: Annotated[str, msgspec.Meta(max_length=MAX_TITLE)] | None = None
     votes: Annotated[int, msgspec.Meta(ge=-(2**63), le=2**63 - 1)] | None = None
     skip: Literal["deleted", "removed", "automoderator", "empty"] | None = None
     text: Annotated[str, msgspec.Meta(max_length=MAX_TEXT)] | None = None
-    title: Annotated[str, msgspec.Meta(max_length=MAX_TITLE)] | None = None
 
     def __post_init__(self) -> None:
         if self.text is None and self.skip is None:
             raise ValueError("a comment needs `text` or `skip`")
 
 
-class Events(msgspec.Struct):
+class Events(msgspec.Struct, omit_defaults=True, forbid_unknown_fields=True):
     format: Literal[1]
     comments: Annotated[list[Comment], msgspec.Meta(max_length=COMMENTS_PER_MESSAGE)] = []
     clocks: list[Clock] = []
+    notes: list[Note] = []
+    acceptances: list[Acceptance] = []
 
     def __post_init__(self) -> None:
-        if not all(0 < clock.time <= LAST_TIME + 1 and 0 < len(clock.community) <= MAX_NAME for clock in self.clocks):
-            raise ValueError("a clock needs a community, and a time in Unix seconds")
+        if not all(0 < len(name) <= MAX_NAME for name in self.communities()):
+            raise ValueError(f"a community's name needs 1 to {MAX_NAME} characters")
+        if not all(0 < time <= LAST_TIME + 1 for time in [c.time for c in self.clocks] + [n.time for n in self.notes]):
+            raise ValueError("a time must be Unix seconds, between 1970 and 2100")
+        if not all(0 < len(note.text) <= MAX_NOTE for note in self.notes):
+            raise ValueError(f"a note needs 1 to {MAX_NOTE} characters")
+        if not all(each.kind in KINDS for each in self.acceptances):
+            raise ValueError(f"the kinds of alert are {', '.join(KINDS)}")
+
+    def communities(self) -> set[str]:
+        groups: tuple[list, ...] = self.comments, self.clocks, self.notes, self.acceptances
+        return {each.community for group in groups for each in group}
+
+    def table(self) -> pl.DataFrame:
+        return pl.DataFrame(list(map(msgspec.structs.astuple, self.comments)), COMMENT, orient="row")
 
 
 class Scored(msgspec.Struct):
@@ -54,6 +70,8 @@ class Scored(msgspec.Struct):
     offset: int
     comments: pl.DataFrame
     clocks: list[Clock]
+    notes: list[Note] = []
+    acceptances: list[Acceptance] = []
 
 
 def encode_events(comments: pl.DataFrame, clocks: list[Clock]) -> Iterator[bytes]:
@@ -66,11 +84,6 @@ def encode_events(comments: pl.DataFrame, clocks: list[Clock]) -> Iterator[bytes
     half, early = (len(comments) + 1) // 2, 0 if len(comments) > 1 else len(clocks) // 2
     yield from encode_events(comments[:half], clocks[:early])
     yield from encode_events(comments[half:], clocks[early:])
-
-
-def decode_events(message: bytes) -> tuple[pl.DataFrame, list[Clock]]:
-    events = msgspec.json.decode(message, type=Events)
-    return pl.DataFrame(list(map(msgspec.structs.astuple, events.comments)), COMMENT, orient="row"), events.clocks
 
 
 def pack(value: Any) -> bytes:

@@ -11,9 +11,12 @@ from aiokafka.errors import KafkaError
 from mode import CrashingSupervisor
 from prometheus_client import CollectorRegistry, Info, ProcessCollector
 
+from valuescope.config import Config
 from valuescope.errors import ValuescopeError
 from valuescope.models.scorer import Scorer
-from valuescope.stream import inputs, metrics, server
+from valuescope.report import page
+from valuescope.stream import delivery, inputs, metrics, server
+from valuescope.stream.kafka import courier
 from valuescope.stream.kafka import topics as kafka_topics
 from valuescope.stream.kafka.broker import Broker, Settings, connect
 from valuescope.stream.kafka.monitoring import Monitoring
@@ -27,10 +30,10 @@ SHUTDOWN_LIMIT = 20
 
 def run(settings: Settings, options: inputs.Options, host: str, port: int) -> None:
     """Work until SIGINT or SIGTERM."""
-    asyncio.run(_run(settings, inputs.open_scorer(options), host, port))
+    asyncio.run(_run(settings, inputs.open_scorer(options), options.config, host, port))
 
 
-async def _run(settings: Settings, scorer: Scorer, host: str, port: int) -> None:
+async def _run(settings: Settings, scorer: Scorer, config: Config, host: str, port: int) -> None:
     registry = CollectorRegistry()
     ProcessCollector(registry=registry)
     about = {"bundle": scorer.bundle.id, "device": scorer.device.split()[0]}
@@ -41,17 +44,26 @@ async def _run(settings: Settings, scorer: Scorer, host: str, port: int) -> None
 
     async with connect(settings) as broker:
         topics = await kafka_topics.declare(broker, scorer.bundle.id)
-        monitoring = Monitoring(broker, topics, scorer.bundle.dimensions)
+        monitoring = Monitoring(broker, topics, scorer.bundle.dimensions, config.false_alerts_per_year, registry)
         stages = [Scoring(broker, topics, scorer, registry), monitoring]
         registry.register(metrics.NormsCollector(monitoring.samples))
-        routes = {"/metrics": server.metrics_route(registry)}
+
+        def report() -> bytes:
+            return page.render(page.data(scorer.bundle.dimensions, monitoring.views(""), scorer.bundle.id))
+
+        routes = {"/metrics": server.metrics_route(registry), "/": (server.HTML, report)}
         with server.serving(host, port, routes) as address, tempfile.TemporaryDirectory() as unused:
-            log.info("Reading %s; metrics at %s/metrics", topics.events, address)
+            channel = delivery.open_channel(config, config.public_url or f"{address}/")
+            log.info("Reading %s. Page: %s/  Metrics: %s/metrics", topics.events, address, address)
             app = _app(settings, topics.group, stages, unused)
             work: list[asyncio.Task[Any]] = [
                 asyncio.create_task(_serve(app)),
                 *(asyncio.create_task(_tend(broker, topics.group, stage)) for stage in stages),
             ]
+            if channel:
+                work.append(asyncio.create_task(courier.deliver(monitoring, channel, registry)))
+            else:
+                log.info("Alerts go only to the page and the metrics: set alertmanager_url or notify_url to be told")
             done, _ = await asyncio.wait([*work, asyncio.create_task(stop.wait())], return_when="FIRST_COMPLETED")
             for task in work:
                 task.cancel()
@@ -119,6 +131,7 @@ async def _tend(broker: Broker, group: str, stage: Stage) -> None:
         await asyncio.sleep(TEND_EVERY)
         try:
             offsets = await broker.admin.list_consumer_group_offsets(group) if stage.owned else {}
+            await stage.measure_lag()
             await stage.tend({where: found.offset for where, found in offsets.items()})
         except KafkaError as error:
             log.warning("Kafka did not answer (%s); trying again", error)

@@ -1,0 +1,97 @@
+"""Rearranging real days, and planting known shifts in them."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+from scipy.optimize import brentq
+
+from valuescope.events import DAY, LAST_TIME
+from valuescope.norms.day import Day
+from valuescope.norms.exposure import signed_log
+
+NORMNESS, CORRELATION, VARIANCE, BURST = "normness", "correlation", "variance", "burst"
+# In these the other dimensions follow, as far as they are correlated with the one that moves.
+TOGETHER, BURST_TOGETHER = "normness_together", "burst_together"
+BURSTS = BURST, BURST_TOGETHER
+
+
+def moved(day: Day, number: int) -> Day:
+    """The same comments on another date."""
+    times = pl.col("created_utc", "post_created_utc") + (number - day.number) * DAY
+    return day.changed(times, number=number)
+
+
+def shuffled(days: Sequence[Day], random: np.random.Generator, block: int = 1) -> list[Day]:
+    """The days in blocks of `block`, in random order, laid end to end. Whole weeks keep their weekdays."""
+    first = days[0].number
+    blocks: dict[int, list[Day]] = {}
+    for day in days:
+        blocks.setdefault((day.number - first) // block, []).append(day)
+    order = random.permutation(list(blocks))
+    return [
+        moved(day, first + place * block + (day.number - first) % block)
+        for place, key in enumerate(order)
+        for day in blocks[key]
+    ]
+
+
+@dataclass(frozen=True)
+class Plant:
+    """A shift of a fixed size. Each is solved for on the day that it is applied to, after clipping and rounding."""
+
+    what: str
+    dimension: int
+    sign: int
+
+    def apply(
+        self, day: Day, start: int, random: np.random.Generator, covariance: np.ndarray, end: int = LAST_TIME
+    ) -> Day:
+        """`covariance` is that of the dimensions over the community's comments."""
+        rows = (day.time >= start) & (day.time < end)
+        x = day.normness[:, self.dimension]
+        if not rows.any():
+            return day
+        if self.what in (NORMNESS, TOGETHER, *BURSTS):
+            variance = max(covariance[self.dimension, self.dimension], 1e-9)
+            wanted = (1 if self.what in BURSTS else 0.5) * np.sqrt(variance)
+            size = _solve(lambda by: self.sign * ((x[rows] + self.sign * by).clip(0, 1) - x[rows]).mean() - wanted, 1)
+            alone = np.eye(len(covariance))[self.dimension]
+            direction = covariance[self.dimension] / variance if self.what in (TOGETHER, BURST_TOGETHER) else alone
+            values = (day.normness + np.outer(rows, self.sign * size * direction)).clip(0, 1)
+            return day.changed(*pl.DataFrame(values.astype(np.float32), list(day.dimensions), orient="row"))
+
+        votes = day.column("votes")
+        rows &= ~np.isnan(votes)
+        level, x = signed_log(votes[rows]), x[rows]
+        if rows.sum() < 3 or not level.std() or not x.std():
+            return day
+        dither = random.random(len(level))
+        centred = level - level.mean()
+
+        def whole_votes(by: float) -> np.ndarray:
+            if self.what == VARIANCE:
+                new = centred * by
+            else:  # tilt the curve, and keep the variance
+                new = centred + self.sign * by * level.std() * (x - x.mean()) / x.std()
+                new *= level.std() / new.std()
+            new += level.mean()
+            return np.floor(np.sign(new) * np.expm1(np.abs(new)) + dither)
+
+        def shortfall(by: float) -> float:
+            new = signed_log(whole_votes(by))
+            if self.what == VARIANCE:
+                return new.var() / level.var() - 2
+            return self.sign * (_correlation(x, new) - _correlation(x, level)) - 0.3
+
+        votes[rows] = whole_votes(_solve(shortfall, 2))
+        return day.changed(pl.Series("votes", votes, nan_to_null=True).cast(pl.Int64))
+
+
+def _correlation(x: np.ndarray, y: np.ndarray) -> float:
+    return ((x - x.mean()) * y).mean() / max(x.std() * y.std(), 1e-9)
+
+
+def _solve(shortfall: Callable[[float], float], most: float) -> float:
+    return brentq(shortfall, 0, most, xtol=1e-3) if shortfall(0) < 0 < shortfall(most) else most
