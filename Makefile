@@ -3,7 +3,7 @@ SHARED ?= ../shared
 BIN := .venv/bin
 INSTALL := $(BIN)/uv pip install --quiet --python $(BIN)/python
 
-.PHONY: demo test lint bench gpu bundle
+.PHONY: demo test lint bench soak gpu bundle
 
 demo: .venv/.base
 	$(BIN)/valuescope demo $(ARGS)
@@ -18,6 +18,9 @@ lint: .venv/.test
 
 bench: .venv/.bench
 	$(BIN)/python benchmarks/replay.py $(SHARED)/reddit/corpus/bitcoin_*
+
+soak: .venv/.test
+	$(BIN)/python -m benchmarks.soak
 
 # onnxruntime and onnxruntime-gpu write the same files, so the GPU build goes in last and alone.
 gpu: .venv/.gpu

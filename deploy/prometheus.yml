@@ -8,9 +8,11 @@ rule_files: [rules.yml]
 alerting:
   alertmanagers:
     - static_configs:
-        - targets: [127.0.0.1:9093]
+        - targets: [alertmanager:9093]
 
+# The names are those of compose.yml. Elsewhere, list your own addresses under static_configs.
 scrape_configs:
   - job_name: valuescope
-    static_configs:
-      - targets: [127.0.0.1:9464]
+    dns_sd_configs: [{names: [worker], type: A, port: 9464}]
+  - job_name: valuescope-ingest
+    dns_sd_configs: [{names: [ingest], type: A, port: 9465}]

@@ -31,11 +31,13 @@ groups:
           runbook_url: "{{ $externalLabels.valuescope_url }}#runbook-ValuescopeLagging"
 
       - alert: ValuescopeSourceGap
-        expr: max by (community) (time() - valuescope_event_time_seconds > 7200 and valuescope_live == 1)
+        expr: >-
+          max by (community) (time() - valuescope_event_time_seconds > 7200 and valuescope_live == 1)
+          or max by (community) (increase(valuescope_source_gaps_total[1h]) > 0 or valuescope_source_open == 0)
         for: 5m
         labels: {severity: warning}
         annotations:
-          summary: A live community's feed has been silent for over two hours.
+          summary: A live community's feed has stopped, or has missed comments.
           runbook_url: "{{ $externalLabels.valuescope_url }}#runbook-ValuescopeSourceGap"
 
       - alert: ValuescopeVotesOverdue

@@ -93,8 +93,26 @@ tests:
         exp_alerts:
           - exp_labels: {severity: warning, community: stopped}
             exp_annotations:
-              summary: A live community's feed has been silent for over two hours.
+              summary: A live community's feed has stopped, or has missed comments.
               runbook_url: https://example.org/#runbook-ValuescopeSourceGap
+
+  - name: comments out of reach, and a subreddit that has closed
+    interval: 1m
+    external_labels: *external
+    input_series:
+      - {series: 'valuescope_source_gaps_total{community="missed"}', values: 0 0 1x90}
+      - {series: 'valuescope_source_open{community="closed"}', values: 1 0x20 1x70}
+    alert_rule_test:
+      - {alertname: ValuescopeSourceGap, eval_time: 80m}
+      - alertname: ValuescopeSourceGap
+        eval_time: 10m
+        exp_alerts:
+          - exp_labels: {severity: warning, community: missed}
+            exp_annotations: &gap
+              summary: A live community's feed has stopped, or has missed comments.
+              runbook_url: https://example.org/#runbook-ValuescopeSourceGap
+          - exp_labels: {severity: warning, community: closed}
+            exp_annotations: *gap
 
   - name: a live feed without votes, but not one with them or history
     interval: 1m

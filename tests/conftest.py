@@ -15,6 +15,11 @@ def scorer():
 
 
 @pytest.fixture(scope="session")
-def broker(tmp_path_factory):
-    with services.kafka(tmp_path_factory.mktemp("kafka")) as address:
-        yield address
+def kafka(tmp_path_factory):
+    with services.Kafka(tmp_path_factory.mktemp("kafka")) as started:
+        yield started
+
+
+@pytest.fixture
+def broker(kafka):
+    return kafka.address

@@ -20,13 +20,13 @@ PathLike = str | os.PathLike
 _scorer = lru_cache(maxsize=2)(open_scorer)
 
 
-def score(texts: str | Iterable[str], *, bundle: PathLike | None = None, device: str = "auto") -> pl.DataFrame:
+def score(texts: str | Iterable[str], *, bundle: PathLike | None = None, device: str | None = None) -> pl.DataFrame:
     """One row per text, in order: each dimension in [0, 1], and the predicted `preference`."""
     texts = [texts] if isinstance(texts, str) else list(texts)
     for position, text in enumerate(texts):
         if not isinstance(text, str):
             raise ValuescopeError(f"text {position} is {type(text).__name__}, not str")
-    scorer = _scorer(Options(_path(bundle), device))
+    scorer = _scorer(Options(load(bundle=bundle and os.fspath(bundle), device=device)))
     column = pl.Series("text", [text.encode(errors="replace") for text in texts], pl.Binary).cast(pl.String)
     comments = pl.DataFrame(schema=COMMENT).clear(len(texts)).with_columns(column)
     batches = comments.iter_slices(scorer.batch_size) if texts else [comments]
@@ -39,7 +39,7 @@ def replay(
     *,
     community: str | None = None,
     bundle: PathLike | None = None,
-    device: str = "auto",
+    device: str | None = None,
     progress: bool = False,
     false_alerts_per_year: float | None = None,
     config: PathLike | None = None,
@@ -48,8 +48,10 @@ def replay(
     from valuescope.stream.replay import replay_files
 
     files = [Path(paths)] if isinstance(paths, str | os.PathLike) else [Path(path) for path in paths]
-    settings = load(_path(config), false_alerts_per_year=false_alerts_per_year)
-    return replay_files(files, _path(out), Options(_path(bundle), device, community, progress, settings))
+    settings = load(
+        _path(config), bundle=bundle and os.fspath(bundle), device=device, false_alerts_per_year=false_alerts_per_year
+    )
+    return replay_files(files, _path(out), Options(settings, community, progress))
 
 
 def _path(path: PathLike | None) -> Path | None:

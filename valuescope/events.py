@@ -1,4 +1,4 @@
-"""What flows from sources through the Scorer to the Monitor: tables of comments, and clocks.
+"""What flows from sources through the Scorer to the Monitor: tables of comments and of vote readings, and clocks.
 
 Times are whole seconds since 1970, UTC.
 """
@@ -31,6 +31,9 @@ CONTEXT = pl.Schema(
     }
 )
 COMMENT = pl.Schema([*CONTEXT.items(), ("text", pl.String)])
+READING = pl.Schema(
+    [*((name, CONTEXT[name]) for name in ("id", "community", "created_utc", "votes")), ("gone", pl.String)]
+)
 
 
 @dataclass(frozen=True)
@@ -55,6 +58,13 @@ class Clock:
     time: int
     final: bool = False
     live: bool = False
+    votes_until: int | None = None  # every reading has been sent for the comments from before this
+
+    @property
+    def voted(self) -> int:
+        if self.votes_until is not None:
+            return self.votes_until
+        return self.time if self.final else self.time - VOTE_DELAY
 
 
 @dataclass(frozen=True)

@@ -3,8 +3,12 @@ import json
 import re
 import subprocess
 
+import yaml
+
 from tests.support import services
 from tests.support.services import ROOT, program, until
+from valuescope.cli.arguments import parser
+from valuescope.config import Config
 from valuescope.norms.alerts.incident import KINDS, THREAD_BURST, Change, Comment, Evidence, Incident, Thread
 from valuescope.report.page import ASSETS
 from valuescope.stream.delivery import Alertmanager
@@ -43,3 +47,16 @@ def test_routes_reach_each_receiver_and_titles_stay_inert(tmp_path):
     assert not [
         part for part in ("@", "<", "](", "evil.example", "*", "`", ":fire:", "&amp", "# Big") if part in everything
     ]
+
+
+def test_compose_publishes_on_loopback_has_no_default_password_and_uses_our_own_names():
+    text = (ROOT / "deploy/compose.yml").read_text()
+    for service in yaml.safe_load(text)["services"].values():
+        assert all(port.startswith("127.0.0.1:") for port in service.get("ports", []))
+        mounted = (volume.partition(":")[0] for volume in service.get("volumes", []) if volume.startswith("."))
+        assert all((ROOT / "deploy" / path).is_file() for path in mounted)
+        if "build" in service:
+            parser().parse_args(re.sub(r"\$\{.*\}", "kites", service["command"]).split())
+    assert "${GRAFANA_PASSWORD:?" in text
+    used = re.findall(r"VALUESCOPE_(\w+)", text + (ROOT / "deploy/Dockerfile").read_text())
+    assert {name.lower() for name in used} <= set(Config.__struct_fields__)

@@ -10,7 +10,7 @@ from valuescope.norms.alerts import message
 from valuescope.norms.community import Community
 from valuescope.norms.exposure import signed_log
 from valuescope.norms.table import tabulate
-from valuescope.stream.kafka.wire import pack, unpack
+from valuescope.stream.wire import pack, unpack
 
 BEGINS = START + 40 * DAY
 TIME = pl.col("created_utc")
@@ -187,3 +187,16 @@ def test_accepting_a_burst_keeps_the_days_that_follow_it_quiet():
     community.accept("behavior_shift")
     community.advance(Clock("Kites", START + 30 * DAY))
     assert [each.status for each in community.watch.incidents] == ["new_normal"]
+
+
+@pytest.mark.parametrize(("live", "rudeness", "fires"), [(True, 0, False), (False, 0, True), (True, 0.25, True)])
+def test_going_from_a_dump_without_its_rudest_tenth_to_the_live_feed(live, rudeness, fires):
+    """Silent, where the same step within a dump fires; and a real shift on the first live day is still found."""
+    comments = scored(70, per_day=1500, seed=3)
+    comments = revote(comments, pl.col("politeness") < 0.1, lambda level, _: level - 0.9)
+    comments = revote(comments, TIME < BEGINS, lambda level, _: level * 1.1)  # the dump's votes are older
+    dump = comments.filter(TIME < BEGINS, pl.col("politeness") >= 0.1)
+    community = monitored(dump, end=BEGINS)
+    community.add(shift(comments.filter(TIME >= BEGINS), TIME > 0, politeness=-rudeness))
+    community.advance(Clock("Kites", BEGINS + (3 if rudeness else 30) * DAY, live=live))
+    assert bool(community.watch.incidents) == fires

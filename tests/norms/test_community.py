@@ -10,7 +10,7 @@ from tests.support.data import DIMENSIONS, START, monitored, scored
 from valuescope.events import DAY, HOUR, Clock
 from valuescope.norms.community import Community
 from valuescope.norms.table import tabulate
-from valuescope.stream.kafka.wire import pack, unpack
+from valuescope.stream.wire import pack, unpack
 
 
 def counts(community, series):
@@ -75,3 +75,21 @@ def test_order_batching_repeats_and_restarts_change_nothing(seed):
 
     assert_frame_equal(ordered(community.windows()), ordered(expected.windows()), check_exact=True)
     assert_frame_equal(ordered(history), ordered(expected_history), check_exact=True)
+
+
+@given(st.integers(0, 10**6))
+def test_votes_that_come_as_readings_count_like_those_in_a_dump(seed):
+    comments = scored(3, per_day=100, seed=seed)
+    removed = pl.col("created_utc") % 10 == 0
+    expected = monitored(comments.with_columns(votes=pl.when(~removed).then("votes")), end=START + 3 * DAY)
+    readings = comments.select("id", "created_utc", "votes", gone=pl.when(removed).then(pl.lit("removed")))
+
+    community = Community.new("Kites", DIMENSIONS)
+    community.read(readings.sample(150, seed=seed))  # before their comments, and again after
+    community.add(comments.with_columns(votes=pl.lit(None, pl.Int64)))
+    community.advance(Clock("Kites", START + 3 * DAY, votes_until=START))
+    community.read(readings)
+    community.advance(Clock("Kites", START + 3 * DAY, votes_until=START + 3 * DAY))
+    assert_frame_equal(tabulate(community.windows(), DIMENSIONS), tabulate(expected.windows(), DIMENSIONS))
+    community.read(readings[:1])
+    assert community.counts == {"scored": 300, "removed_later": len(comments.filter(removed)), "late_reading": 1}

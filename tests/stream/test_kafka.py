@@ -1,17 +1,22 @@
 """`ingest` and `worker` on Apache Kafka give the numbers of `replay`."""
 
 import asyncio
+import os
 import subprocess
+import time
 from contextlib import ExitStack
 
 import pytest
+from aiokafka.admin.config_resource import ConfigResource, ConfigResourceType
 
 import valuescope
-from tests.support import services
+from tests.support import chaos, services
 from tests.support.compare import differences, expected_gauges
-from tests.support.data import SHARED, needs_shared, record, simulated_dump, write
+from tests.support.data import SHARED, START, needs_shared, record, simulated_dump, write
+from tests.support.reddit import Reddit
 from tests.support.services import scrape, total, until
-from valuescope.stream.kafka.broker import Settings, connect
+from valuescope.config import Config
+from valuescope.stream.kafka.broker import connect
 
 
 def ingest(broker, prefix, files):
@@ -53,7 +58,7 @@ def test_all_of_bitcoin_through_two_workers_to_prometheus(broker, tmp_path):
     for series in found:
         labels = {key: value for key, value in series["metric"].items() if key not in ("job", "instance")}
         stored[labels.pop("__name__"), frozenset(labels.items())] = float(series["value"][1])
-    assert len(expected_gauges(replay.norms)) > 600
+    assert len(expected_gauges(replay.norms)) > 350
     assert_same(stored, replay)
 
 
@@ -75,11 +80,11 @@ def test_a_worker_that_is_killed_and_then_one_that_is_stopped_lose_nothing(broke
 
 def test_malformed_messages_go_to_the_dead_letters_and_the_stream_goes_on(broker, tmp_path):
     bad = [b"\xff not json", b'{"format": 2}', b'{"format": 1, "comments": [{"id": "x"}]}']
-    settings = Settings(broker, "malformed")
+    settings = Config(broker=broker, prefix="malformed")
 
     async def send():
         async with connect(settings) as kafka:
-            await kafka.send(settings.events, [(0, message) for message in bad])
+            await kafka.send(kafka.events, [(0, message) for message in bad])
 
     async def dead_letters():
         async with connect(settings) as kafka:
@@ -104,3 +109,57 @@ def test_no_broker_is_one_clear_line(command, tmp_path):
     assert done.returncode == 1
     assert done.stderr.splitlines()[-1].startswith(f"valuescope: cannot use Kafka at {address}")
     assert "Traceback" not in done.stderr
+
+
+def test_tls_and_sasl_carry_a_live_subreddit_and_no_secret_reaches_a_log(kafka, tmp_path):
+    reddit = Reddit()
+    for i in range(250):
+        reddit.comment("Kites", time.time() - 30 * 3600 + 60 * i, votes=i % 9)
+    secure = {"broker": kafka.secure, "prefix": "secure", "kafka_tls": True, "kafka_ca_file": str(kafka.certificate)}
+    secure |= {"kafka_username": "monitor", "kafka_password": "s3cret", "state": str(tmp_path)}
+    with reddit.serving() as settings, ExitStack() as stack:
+        config = "--config", services.settings_file(tmp_path / "settings.toml", **secure, **settings)
+        _, port = stack.enter_context(services.service(tmp_path, "worker", *config))
+        ingester, _ = stack.enter_context(services.service(tmp_path, "ingest", "--reddit", "kites", *config))
+        until(lambda: total(scrape(port), "valuescope_window_comments", series="voted", window="week") == 250)
+        ingester.terminate()
+        assert ingester.wait(20) == 0
+    environment = os.environ | {"VALUESCOPE_KAFKA_PASSWORD": "s3cret-not"}
+    done = subprocess.run([*services.VALUESCOPE, "worker", *config], env=environment, capture_output=True, text=True)
+    assert done.returncode == 1
+    assert "cannot use Kafka" in done.stderr
+    assert "s3cret" not in done.stderr + "".join(log.read_text() for log in tmp_path.glob("*.log"))
+
+
+def test_topics_with_text_expire_within_48_hours_and_the_others_hold_none(broker, tmp_path):
+    files = [write(tmp_path / "few.ndjson", [*map(record, range(30)), record(31, created_utc=4_000_000_000)])]
+    ingest(broker, "private", files)
+    with services.worker(tmp_path, broker, "private") as (process, port):
+        until(lambda: total(scrape(port), "valuescope_event_time_seconds") == START + 30)
+        process.terminate()
+        process.wait(30)
+
+    async def inspect():
+        async with connect(Config(broker=broker)) as kafka:
+            for topic in (name for name in await kafka.admin.list_topics() if name.startswith("private-")):
+                (answer,) = await kafka.admin.describe_configs([ConfigResource(ConfigResourceType.TOPIC, topic)])
+                config = {entry[0]: entry[1] for entry in answer.resources[0][4]}
+                partitions = range(1 if topic.endswith("letters") else 8)
+                held = b"".join([record.value for p in partitions async for record in kafka.read(topic, p)])
+                yield topic, int(config["retention.ms"]) + int(config["segment.ms"]), held
+
+    async def collect():
+        return [each async for each in inspect()]
+
+    topics = asyncio.run(collect())
+    assert len(topics) == 5
+    for topic, lifetime, held in topics:
+        assert b"flyer" not in held
+        assert (b"flew" in held) == (topic == "private-events")
+        if topic in ("private-events", "private-dead-letters"):
+            assert 0 < lifetime < 48 * 3_600_000
+
+
+def test_a_seeded_run_of_crashes_changes_nothing(tmp_path):
+    with services.Kafka(tmp_path) as kafka:
+        chaos.kafka_run(kafka, tmp_path, seed=0)

@@ -13,14 +13,9 @@ def expected_gauges(norms):
     found = {}
     for row in last.iter_rows(named=True):
         for gauge in metrics.GAUGES:
-            exported = "bin" not in gauge.labels or row["window"] in metrics.BINNED_WINDOWS
-            if (
-                exported
-                and row[gauge.column] is not None
-                and ("series" in gauge.labels or row["series"] == "predicted")
-            ):
+            if row["window"] in gauge.windows and row["series"] in gauge.series and row[gauge.column] is not None:
                 labels = frozenset((name, str(row[name])) for name in gauge.labels)
-                found[metrics.PREFIX + gauge.name, labels] = row[gauge.column]
+                found.setdefault((metrics.PREFIX + gauge.name, labels), row[gauge.column])
     return found
 
 

@@ -10,7 +10,7 @@ import sys
 import threading
 import time
 from collections import defaultdict
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 from urllib.parse import urlencode
@@ -61,8 +61,8 @@ def total(samples, name, **labels):
 
 
 @contextmanager
-def running(command, log):
-    with log.open("a") as out, subprocess.Popen(list(map(str, command)), stdout=out, stderr=out) as process:
+def running(command, log, **options):
+    with log.open("a") as out, subprocess.Popen(list(map(str, command)), stdout=out, stderr=out, **options) as process:
         try:
             yield process
         except BaseException:
@@ -82,39 +82,76 @@ def kafka_jars():
     return folder
 
 
-@contextmanager
-def kafka(folder):
-    java = [program("java"), "-Xmx512m", "-XX:+UseSerialGC", "-XX:TieredStopAtLevel=1", "-cp", f"{kafka_jars()}/*"]
-    port, controller = free_port(), free_port()
-    settings = {
-        "process.roles": "broker,controller",
-        "node.id": 1,
-        "controller.quorum.voters": f"1@127.0.0.1:{controller}",
-        "listeners": f"PLAINTEXT://127.0.0.1:{port},CONTROLLER://127.0.0.1:{controller}",
-        "controller.listener.names": "CONTROLLER",
-        "log.dirs": folder / "data",
-        "auto.create.topics.enable": "false",
-        "offsets.topic.replication.factor": 1,
-        "offsets.topic.num.partitions": 1,
-        "group.initial.rebalance.delay.ms": 0,
-    }
-    config = folder / "server.properties"
-    config.write_text("".join(f"{key}={value}\n" for key, value in settings.items()))
-    storage = ["kafka.tools.StorageTool", "format", "-t", "dmFsdWVzY29wZS10ZXN0cw", "-c", config]
-    subprocess.run([*java, *storage], check=True, capture_output=True)
-    with running([*java, "kafka.Kafka", config], folder / "kafka.log"):
-        until(lambda: "Kafka Server started" in (folder / "kafka.log").read_text())
-        yield f"127.0.0.1:{port}"
+class Kafka:
+    """A broker with a plain listener at `address`, and one with TLS and SASL at `secure`."""
+
+    def __init__(self, folder):
+        self.folder, self.certificate, self._process = folder, folder / "certificate.pem", ExitStack()
+        self._java = [program("java"), "-Xmx512m", "-XX:+UseSerialGC", "-XX:TieredStopAtLevel=1"]
+        self._java += ["-cp", f"{kafka_jars()}/*"]
+        self.address, self.secure, controller = (f"127.0.0.1:{free_port()}" for _ in range(3))
+        key = folder / "key.pem"
+        subject = ["-subj", "/CN=test", "-addext", "subjectAltName=IP:127.0.0.1"]
+        request = ["req", "-x509", "-newkey", "rsa:2048", "-nodes", "-keyout", key, "-out", self.certificate]
+        subprocess.run([program("openssl"), *request, *subject], check=True, capture_output=True)
+        key.write_text(key.read_text() + self.certificate.read_text())
+        login = 'org.apache.kafka.common.security.plain.PlainLoginModule required user_monitor="s3cret";'
+        settings = {
+            "process.roles": "broker,controller",
+            "node.id": 1,
+            "controller.quorum.voters": f"1@{controller}",
+            "listeners": f"PLAINTEXT://{self.address},SASL_SSL://{self.secure},CONTROLLER://{controller}",
+            "controller.listener.names": "CONTROLLER",
+            "listener.security.protocol.map": "PLAINTEXT:PLAINTEXT,SASL_SSL:SASL_SSL,CONTROLLER:PLAINTEXT",
+            "sasl.enabled.mechanisms": "PLAIN",
+            "listener.name.sasl_ssl.plain.sasl.jaas.config": login,
+            "ssl.keystore.type": "PEM",
+            "ssl.keystore.location": key,
+            "log.dirs": folder / "data",
+            "auto.create.topics.enable": "false",
+            "offsets.topic.replication.factor": 1,
+            "offsets.topic.num.partitions": 1,
+            "group.initial.rebalance.delay.ms": 0,
+        }
+        self._config = folder / "server.properties"
+        self._config.write_text("".join(f"{key}={value}\n" for key, value in settings.items()))
+        storage = ["kafka.tools.StorageTool", "format", "-t", "dmFsdWVzY29wZS10ZXN0cw", "-c", self._config]
+        subprocess.run([*self._java, *storage], check=True, capture_output=True)
+
+    def __enter__(self):
+        log = self.folder / "kafka.log"
+        log.write_text("")
+        self._process.enter_context(running([*self._java, "kafka.Kafka", self._config], log))
+        until(lambda: "Kafka Server started" in log.read_text())
+        return self
+
+    def __exit__(self, *_):
+        self._process.close()
+
+    def restart(self):
+        """After kill -9."""
+        self._process.close()
+        self.__enter__()
+
+
+def settings_file(path, **settings):
+    path.write_text("".join(f"{name} = {json.dumps(value)}\n" for name, value in settings.items()))
+    return path
 
 
 @contextmanager
-def worker(folder, broker, prefix, *more):
-    """Yields the process and the port of its metrics."""
+def service(folder, *arguments, **options):
+    """Yields a long-running command's process and its port, once it is ready."""
     port = free_port()
-    command = [*VALUESCOPE, "worker", "--broker", broker, "--prefix", prefix, "--port", port, *more]
-    with running(command, folder / f"worker-{port}.log") as process:
-        until(lambda: "Scoring partitions" in (folder / f"worker-{port}.log").read_text())
+    command = [*VALUESCOPE, *arguments, "--port", port]
+    with running(command, folder / f"{arguments[0]}-{port}.log", **options) as process:
+        until(lambda: process.poll() is not None or get(f"http://127.0.0.1:{port}/readyz"))
+        assert process.poll() is None
         yield process, port
+
+
+def worker(folder, broker, prefix, *more):
+    return service(folder, "worker", "--broker", broker, "--prefix", prefix, *more)
 
 
 def deployed(name, folder, replacements):
@@ -130,9 +167,14 @@ def deployed(name, folder, replacements):
 @contextmanager
 def prometheus(folder, ports, alertmanager=None):
     """Yields a function from a query to its result."""
-    targets = {"[127.0.0.1:9464]": str([f"127.0.0.1:{port}" for port in ports])}
-    targets["[127.0.0.1:9093]"] = str([alertmanager] if alertmanager else [])
-    config = deployed("prometheus.yml", folder, targets | {"30s": "2s\n  evaluation_interval: 2s"})
+    static = f"static_configs: [{{targets: {[f'127.0.0.1:{port}' for port in ports]}}}]"
+    changes = {
+        "dns_sd_configs: [{names: [worker], type: A, port: 9464}]": static,
+        "dns_sd_configs: [{names: [ingest], type: A, port: 9465}]": "static_configs: []",
+        "[alertmanager:9093]": str([alertmanager] if alertmanager else []),
+        "30s": "2s\n  evaluation_interval: 2s",
+    }
+    config = deployed("prometheus.yml", folder, changes)
     deployed("rules.yml", folder, {"for: 5m": "for: 4s"})
     address = f"127.0.0.1:{free_port()}"
     flags = f"--config.file={config}", f"--storage.tsdb.path={folder}/tsdb", f"--web.listen-address={address}"

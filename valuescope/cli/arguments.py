@@ -25,6 +25,7 @@ def parser() -> Parser:
 
     demo = _command(commands, "demo", "play simulated communities, and serve the page and /metrics")
     _listening(demo, 8000)
+    demo.set_defaults(port=8000)
     _models(demo)
 
     score = _command(commands, "score", "score each comment of dump files")
@@ -48,27 +49,41 @@ def parser() -> Parser:
     _alerting(backtest)
     _models(backtest)
 
-    ingest = _command(commands, "ingest", "send dump files to Kafka")
-    _files(ingest)
+    watch = _command(commands, "watch", "follow subreddits live in one process, and serve the page and /metrics")
+    watch.add_argument("names", nargs="+", metavar="SUBREDDIT", help="or - for events on standard input")
+    watch.add_argument(
+        "--seed", type=Path, nargs="+", default=[], metavar="FILE", help="dumps to learn a baseline from"
+    )
+    watch.add_argument("--state", metavar="DIR", help="default: valuescope-state")
+    _listening(watch)
+    _alerting(watch)
+    _models(watch)
+
+    ingest = _command(commands, "ingest", "send dump files, live subreddits or events to Kafka")
+    ingest.add_argument("files", type=Path, nargs="*", metavar="FILE", help="dumps, or - for events on standard input")
+    ingest.add_argument("--community", metavar="NAME", help="the community of rows that name none")
     ingest.add_argument("--live", action="store_true", help="the files are current, so their alerts may page")
+    ingest.add_argument("--reddit", nargs="+", metavar="SUBREDDIT", help="follow these, after any files")
+    ingest.add_argument("--state", metavar="DIR", help="for --reddit (default: valuescope-state)")
+    _listening(ingest, 9465, "ingest_port")
     _kafka(ingest)
 
-    worker = _command(commands, "worker", "score and monitor comments from Kafka, and serve /metrics")
+    worker = _command(commands, "worker", "score and monitor comments from Kafka, and serve the page and /metrics")
     _kafka(worker)
-    _listening(worker, 9464)
+    _listening(worker)
     _alerting(worker)
     _models(worker)
 
-    accept = _command(commands, "accept", "tell the workers that an open incident is the new normal")
+    accept = _command(commands, "accept", "take an open incident as the new normal")
     accept.add_argument("community")
     accept.add_argument("kind", choices=KINDS)
-    _kafka(accept)
+    _addressee(accept)
 
-    note = _command(commands, "note", "tell the workers of a dated event, such as a rule change, to show")
+    note = _command(commands, "note", "note a dated event, such as a rule change, for the panels to show")
     note.add_argument("community")
     note.add_argument("date", type=date.fromisoformat, help="YYYY-MM-DD")
     note.add_argument("text")
-    _kafka(note)
+    _addressee(note)
 
     train = commands.add_parser("train", help="train a model").add_subparsers(metavar="MODEL", required=True)
     preference = _command(train, "preference", "fit the preference predictor on the votes in dump files")
@@ -102,7 +117,8 @@ def parser() -> Parser:
 
 def _command(commands: Any, name: str, summary: str) -> Parser:
     command = commands.add_parser(name, help=summary, description=summary[0].upper() + summary[1:] + ".")
-    command.set_defaults(run=name, bundle=None, device="auto", community=None, config=None, false_alerts_per_year=None)
+    command.set_defaults(run=name, community=None)
+    command.add_argument("--config", type=Path, metavar="FILE", help="settings in TOML")
     return command
 
 
@@ -112,26 +128,30 @@ def _files(command: Parser) -> None:
 
 
 def _models(command: Parser) -> None:
-    command.add_argument("--bundle", type=Path, metavar="DIR", help="the models (default: those in the package)")
-    command.add_argument("--device", choices=("auto", "cpu", "cuda"), default="auto", help="default: %(default)s")
+    command.add_argument("--bundle", metavar="DIR", help="the models (default: those in the package)")
+    command.add_argument("--device", choices=("auto", "cpu", "cuda"), help="default: auto")
 
 
 def _alerting(command: Parser) -> None:
-    command.add_argument("--config", type=Path, metavar="FILE", help="settings in TOML")
     text = "how many you accept in one community (default: 1)"
     command.add_argument("--false-alerts-per-year", type=float, metavar="N", help=text)
 
 
-def _listening(command: Parser, port: int) -> None:
-    command.add_argument("--host", default="127.0.0.1", help="the address to listen on (default: %(default)s)")
-    command.add_argument("--port", type=int, default=port, help="default: %(default)s; 0 takes a free one")
+def _listening(command: Parser, port: int = 9464, setting: str = "port") -> None:
+    command.add_argument("--host", help="the address to listen on (default: 127.0.0.1)")
+    command.add_argument("--port", type=int, dest=setting, metavar="N", help=f"default: {port}; 0 takes a free one")
 
 
 def _kafka(command: Parser) -> None:
-    command.add_argument("--broker", default="127.0.0.1:9092", metavar="HOST:PORT", help="default: %(default)s")
-    command.add_argument("--prefix", default="valuescope", help="starts every topic's name (default: %(default)s)")
-    text = "for new topics; also the most workers that can share the work (default: %(default)s)"
-    command.add_argument("--partitions", type=_positive, default=8, metavar="N", help=text)
+    command.add_argument("--broker", metavar="HOST:PORT", help="default: 127.0.0.1:9092")
+    command.add_argument("--prefix", help="starts every topic's name (default: valuescope)")
+    text = "for new topics; also the most workers that can share the work (default: 8)"
+    command.add_argument("--partitions", type=_positive, metavar="N", help=text)
+
+
+def _addressee(command: Parser) -> None:
+    command.add_argument("--state", metavar="DIR", help="tell the `watch` with this state folder, not the workers")
+    _kafka(command)
 
 
 def _training(command: Parser) -> None:

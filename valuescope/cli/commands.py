@@ -3,16 +3,17 @@
 import threading
 from argparse import Namespace
 from contextlib import suppress
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from valuescope import config
 from valuescope.cli.printing import printable
+from valuescope.errors import ValuescopeError
 from valuescope.events import Acceptance
 from valuescope.stream import inputs, progress
 
 if TYPE_CHECKING:
     from valuescope.models.bundle import Bundle
-    from valuescope.stream.kafka.broker import Settings
 
 COMMUNITIES_PRINTED = 20
 
@@ -20,8 +21,9 @@ COMMUNITIES_PRINTED = 20
 def demo(args: Namespace) -> None:
     from valuescope.stream.demo import Demo
 
-    show = Demo(_options(args))
-    with suppress(KeyboardInterrupt), show.serving(args.host, args.port) as address:
+    options = _options(args)
+    show = Demo(options)
+    with suppress(KeyboardInterrupt), show.serving(options.config.host, options.config.port) as address:
         print(f"Playing simulated communities. Page: {address}/  Metrics: {address}/metrics", flush=True)
         show.play()
         print("All played. Still serving; press Ctrl-C to stop.", flush=True)
@@ -46,24 +48,34 @@ def replay(args: Namespace) -> None:
     print(f"{_counts(summary['comments_scored'], summary['skipped'])} Open {args.out / 'report.html'}")
 
 
-def ingest(args: Namespace) -> None:
-    from valuescope.stream.kafka.ingest import ingest_files
+def watch(args: Namespace) -> None:
+    from valuescope.stream.watch import run
 
-    settings = _settings(args)
-    print(f"Sent {ingest_files(args.files, settings, _options(args), args.live):,} comments to {settings.events}")
+    run(args.names, args.seed, _options(args))
+
+
+def ingest(args: Namespace) -> None:
+    from valuescope.stream.kafka.ingest import ingest_feed, ingest_files
+
+    options, files = _options(args), [path for path in args.files if str(path) != "-"]
+    feed = (args.reddit or []) + ["-"] * (len(files) < len(args.files))
+    if not files and not feed:
+        raise ValuescopeError("give files, --reddit SUBREDDIT..., or - for standard input")
+    if files:
+        print(
+            f"Sent {ingest_files(files, options, args.live):,} comments to {options.config.prefix}-events", flush=True
+        )
+    if feed:
+        ingest_feed(feed, options.config)
 
 
 def accept(args: Namespace) -> None:
-    from valuescope.stream.kafka.ingest import tell
-
-    tell(_settings(args), acceptances=[Acceptance(args.community.removeprefix("r/"), args.kind)])
+    _tell(args, acceptances=[Acceptance(args.community.removeprefix("r/"), args.kind)])
     print(f"Sent. If a {args.kind} is open there, it ends as the new normal.")
 
 
 def note(args: Namespace) -> None:
-    from valuescope.stream.kafka.ingest import tell
-
-    tell(_settings(args), notes=[config.DatedNote(args.community.removeprefix("r/"), args.date, args.text).event()])
+    _tell(args, notes=[config.DatedNote(args.community.removeprefix("r/"), args.date, args.text).event()])
     print("Noted.")
 
 
@@ -76,7 +88,7 @@ def backtest(args: Namespace) -> None:
 def worker(args: Namespace) -> None:
     from valuescope.stream.kafka.worker import run
 
-    run(_settings(args), _options(args), args.host, args.port)
+    run(_options(args))
 
 
 def preference(args: Namespace) -> None:
@@ -116,11 +128,22 @@ def _counts(scored: int, skipped: dict[str, int]) -> str:
 
 
 def _options(args: Namespace) -> inputs.Options:
-    settings = config.load(args.config, false_alerts_per_year=args.false_alerts_per_year)
-    return inputs.Options(args.bundle, args.device, args.community, progress=True, config=settings)
+    given = {name: value for name, value in vars(args).items() if name in config.Config.__struct_fields__}
+    return inputs.Options(config.load(args.config, **given), args.community, progress=True)
 
 
-def _settings(args: Namespace) -> "Settings":
-    from valuescope.stream.kafka.broker import Settings
+def _tell(args: Namespace, **fields: list) -> None:
+    from valuescope.schema import Events
 
-    return Settings(args.broker, args.prefix, args.partitions)
+    try:
+        events = Events(1, **fields)
+    except ValueError as error:
+        raise ValuescopeError(str(error)) from error
+    if args.state:
+        from valuescope.stream.store import leave_letter
+
+        leave_letter(Path(args.state), events)
+    else:
+        from valuescope.stream.kafka.ingest import tell
+
+        tell(_options(args).config, events)

@@ -15,11 +15,12 @@ def main(argv: Sequence[str] | None = None) -> int:
     logging.basicConfig(format="%(message)s", level=logging.WARNING)
     logging.getLogger("valuescope").setLevel(logging.INFO)
     logging.getLogger("aiokafka").setLevel(logging.CRITICAL)  # what matters in it reaches us as an exception
+    logging.getLogger("prawcore").setLevel(logging.ERROR)
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # unwind, so that drafts are removed
 
-    from valuescope.cli import commands
-
     try:
+        from valuescope.cli import commands
+
         getattr(commands, args.run)(args)
     except (ValuescopeError, OSError) as error:
         message = f"{error.filename}: {error.strerror}" if isinstance(error, OSError) and error.filename else error

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 import numpy as np
 import polars as pl
 
-from valuescope.events import DAY, HOUR, VOTE_DELAY, Clock, Dimension, Note
+from valuescope.events import DAY, HOUR, Clock, Dimension, Note
 from valuescope.norms.alerts.watch import FALSE_ALERTS, Watch
 from valuescope.norms.curves import LEAST_COMMENTS
 from valuescope.norms.day import Day
@@ -15,6 +15,7 @@ from valuescope.norms.sums import Sums
 from valuescope.norms.windows import ALL, PREDICTED, VOTED, Series, Valued, Window
 
 NOTES_KEPT = 100
+READING_OUTCOMES = ("deleted_later", "removed_later", "late_reading")  # counted beside what became of comments
 Recorder = Callable[[Window], object]
 
 
@@ -31,10 +32,10 @@ class Community:
     predicted: Series
     voted: Series
     watch: Watch
-    live: bool = False
     notes: list[Note] = field(default_factory=list)
     last_voted: np.ndarray = field(default_factory=lambda: np.zeros(0))  # the preferences of the last day to close
     held: dict[int, pl.DataFrame] = field(default_factory=dict)  # by day, until no window or fit needs the rows
+    readings: dict[int, pl.DataFrame] = field(default_factory=dict)  # by their comment's day, as long as it is held
     counts: dict[str, int] = field(default_factory=dict)  # scored, duplicate, late and the reasons for skipping
 
     @classmethod
@@ -51,10 +52,11 @@ class Community:
     def now(self) -> int:
         return self.predicted.until
 
-    def add(self, comments: pl.DataFrame) -> None:
+    def add(self, comments: pl.DataFrame, after: Clock | None = None) -> None:
+        """`after` is a clock that was sent before these rows, and makes them late even if it has not been applied."""
         counts = Counter(self.counts)
         wanted = "id", "created_utc", "thread", "parent", "post_created_utc", "title", "votes", "skip", "preference"
-        on_time = comments.filter(pl.col("created_utc") >= self.now // HOUR * HOUR)
+        on_time = comments.filter(pl.col("created_utc") >= max(self.now, after.time if after else 0) // HOUR * HOUR)
         counts["late"] += len(comments) - len(on_time)
         by_day = on_time.select(*wanted, *self._names, day=pl.col("created_utc") // DAY)
         for (number,), rows in by_day.partition_by("day", as_dict=True, include_key=False).items():
@@ -67,27 +69,45 @@ class Community:
             self._days.pop(number, None)
         self.counts = dict(+counts)
 
+    def read(self, readings: pl.DataFrame, after: Clock | None = None) -> None:
+        """A reading may come before its comment. Of two, a removal wins, and then the higher count."""
+        counts = Counter(self.counts)
+        closed = max(self.voted.until, after.voted if after else 0) // HOUR * HOUR
+        on_time = readings.filter(pl.col("created_utc") >= closed)
+        counts["late_reading"] += len(readings) - len(on_time)
+        by_day = on_time.select("id", "gone", reading="votes", day=pl.col("created_utc") // DAY)
+        for (number,), rows in by_day.partition_by("day", as_dict=True, include_key=False).items():
+            held = self.readings.get(number, rows.clear())
+            self.readings[number] = pl.concat([held, rows]).group_by("id").agg(pl.max("gone", "reading"))
+            for sign, table in ((-1, held), (1, self.readings[number])):
+                for reason in table["gone"].drop_nulls():
+                    counts[f"{reason}_later"] += sign
+            self._days.pop(number, None)
+        self.counts = dict(+counts)
+
     def advance(self, clock: Clock, record: Recorder | None = None) -> None:
         """Close every hour and day that the clock has passed. `record` gets the windows that end with each day."""
-        voted_until = clock.time - (0 if clock.final else VOTE_DELAY)
+        voted_until = clock.voted
         closed, closing = self.now // HOUR * HOUR, clock.time // HOUR * HOUR
         due = [(number, 0) for number in self.held if max(closed, number * DAY) < min(closing, (number + 1) * DAY)]
         due += [(number + 1, 1) for number in self.held if self.voted.until < (number + 1) * DAY <= voted_until]
+        if clock.time > self.now:
+            self.watch.live = clock.live
         for number, voted in sorted(due):
             if day := self.day(number - voted):
                 if not voted:
                     self.watch.close_hours(day, max(closed, day.start), min(closing, day.end))
                 if day.end <= closing:
                     self._close(self.voted if voted else self.predicted, day, record)
-        if clock.time > self.now:
-            self.live = clock.live
-            if clock.live:
-                self.watch.go_live(self.now, clock.time)
+        if clock.live:
+            self.watch.go_live(self.now, clock.time)
         self.predicted.until, self.voted.until = max(self.now, clock.time), max(self.voted.until, voted_until)
         # A voted day window reaches into yesterday, whose spots look back one more day.
-        for number in [number for number in self.held if number < (self.voted.until - 1) // DAY - 2]:
-            del self.held[number]
-            self._days.pop(number, None)
+        oldest = (self.voted.until - 1) // DAY - 2
+        stores: tuple[dict, ...] = self.held, self.readings, self._days
+        for store in stores:
+            for number in [number for number in store if number < oldest]:
+                del store[number]
 
     def note(self, note: Note) -> None:
         if all((each.time, each.text) != (note.time, note.text) for each in self.notes):
@@ -156,7 +176,13 @@ class Community:
         if number not in self.held:
             return None
         if until is not None and until < (number + 1) * DAY:
-            return Day(number, self.held[number].filter(pl.col("created_utc") < until), self._names)
+            return Day(number, self._rows(number).filter(pl.col("created_utc") < until), self._names)
         if number not in self._days:
-            self._days[number] = Day(number, self.held[number], self._names)
+            self._days[number] = Day(number, self._rows(number), self._names)
         return self._days[number]
+
+    def _rows(self, number: int) -> pl.DataFrame:
+        if number not in self.readings:
+            return self.held[number]
+        votes = pl.when(pl.col("gone").is_null()).then(pl.coalesce("reading", "votes"))
+        return self.held[number].join(self.readings[number], on="id", how="left").with_columns(votes=votes)

@@ -55,6 +55,10 @@ class Sums:
     def __add__(self, other: "Sums") -> "Sums":
         return Sums(self.grouped + other.grouped, self.pooled + other.pooled, self.threaded + other.threaded)
 
+    def compact(self) -> "Sums":
+        """Half the memory, for sums that are finished. Adding them to others gives full precision again."""
+        return Sums(self.grouped.astype(np.float32), self.pooled, self.threaded)
+
     @property
     def count(self) -> int:
         return int(self.grouped[0, :, 0].sum())

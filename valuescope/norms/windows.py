@@ -40,8 +40,9 @@ class Series:
 
     def close(self, day: Day, preference: np.ndarray) -> None:
         self.days = {number: sums for number, sums in self.days.items() if number > day.number - SPANS["28d"] // DAY}
-        self.days[day.number] = day.sums(preference, day.start, day.end)
-        self.total += self.days[day.number]
+        sums = day.sums(preference, day.start, day.end)
+        self.days[day.number] = sums.compact()
+        self.total += sums
         self.first = day.start if self.first is None else self.first
 
     def rolling(self, end: int, recent: list[Valued]) -> list[Window]:

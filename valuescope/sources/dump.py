@@ -8,7 +8,7 @@ from pathlib import Path
 import polars as pl
 
 from valuescope.errors import ValuescopeError
-from valuescope.events import MAX_TITLE, Clock, community_key
+from valuescope.events import LAST_TIME, MAX_TITLE, Clock, community_key
 from valuescope.sources import formats, reddit
 from valuescope.sources.archive import Archive
 
@@ -42,10 +42,15 @@ class Dump:
     """Comment and submission files, in any order. Comments come out once each, with their post's title and time."""
 
     def __init__(
-        self, paths: Sequence[Path], community: str | None = None, progress: Callable[[int], object] = int
+        self,
+        paths: Sequence[Path],
+        community: str | None = None,
+        progress: Callable[[int], object] = int,
+        latest: int = LAST_TIME,
     ) -> None:
         if not paths:
             raise ValuescopeError("no files were given")
+        self._latest = latest  # a row dated after this is a bad line
         self.archive = Archive()
         self.skipped = Skipped()
         posts = [pl.DataFrame(schema=_POSTS)]
@@ -75,7 +80,7 @@ class Dump:
     def _read(self, path: Path, community: str | None, progress: Callable[[int], object]) -> list[pl.DataFrame]:
         posts, good, bad, example = [], 0, 0, "it holds no comments or posts"
         for block in formats.read(path):
-            comments, block_posts, problems = reddit.interpret(block, community)
+            comments, block_posts, problems = reddit.interpret(block, community, self._latest)
             self.archive.add(comments)
             posts.append(block_posts)
             if problems and not bad:

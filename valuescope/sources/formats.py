@@ -19,7 +19,7 @@ import msgspec
 import polars as pl
 
 from valuescope.errors import ValuescopeError
-from valuescope.sources.records import FIELDS, Block, Record
+from valuescope.sources.records import FIELDS, Block, Record, without_surrogates
 
 if sys.version_info >= (3, 14):
     from compression import zstd
@@ -123,7 +123,7 @@ def _record(line: bytes) -> Record:
 def _lenient(text: bytes) -> Any:
     """Real dumps hold raw control characters, NaN and lone surrogates, which strict JSON forbids."""
     value = json.loads(text.strip(b"\0").decode("utf-8-sig"), strict=False, parse_constant=lambda _: None)
-    return json.loads(json.dumps(value, ensure_ascii=False).encode(errors="replace"))
+    return without_surrogates(value)
 
 
 def _document(file: io.BufferedReader) -> Iterator[Block]:

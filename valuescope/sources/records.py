@@ -1,7 +1,9 @@
 """The fields that we read from a dump, whatever its form, as a table of text."""
 
+import json
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from typing import Any
 
 import msgspec
 import polars as pl
@@ -55,3 +57,8 @@ class Block:
         """From a table that has `line` and some of the fields."""
         fields = ((pl.col(name) if name in table else pl.lit(None)).cast(pl.String).alias(name) for name in FIELDS)
         return cls(table.select(pl.col("line").cast(pl.Int64), *fields), bad)
+
+
+def without_surrogates(value: Any) -> Any:
+    """Parsed JSON with a "?" for each half of a character, which nothing downstream can store."""
+    return json.loads(json.dumps(value, ensure_ascii=False).encode(errors="replace"))

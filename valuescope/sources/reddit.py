@@ -3,16 +3,19 @@
 import hashlib
 from datetime import UTC, datetime
 
+import msgspec
 import polars as pl
 
 from valuescope.events import COMMENT, HASHED_ID, LAST_TIME, MAX_NAME, MAX_TEXT, VOTE_DELAY
-from valuescope.sources.records import Block
+from valuescope.sources.records import Block, Record, without_surrogates
 
 YOUNG = VOTE_DELAY // 2  # a score read sooner than this after its comment is not yet a vote
 _NUMBER = r"^-?\d+(\.\d*)?$"  # no exponents: a spreadsheet's 1.64E+09 has lost its digits
 
 
-def interpret(block: Block, community: str | None) -> tuple[pl.DataFrame, pl.DataFrame, list[tuple[int, str]]]:
+def interpret(
+    block: Block, community: str | None, latest: int = LAST_TIME
+) -> tuple[pl.DataFrame, pl.DataFrame, list[tuple[int, str]]]:
     """Comments (with `author_hash`), posts, and the lines that are neither with the reason."""
     table = block.table.with_columns(pl.exclude("line", "body").str.strip_chars().replace("", None))
     table = table.with_columns(
@@ -25,14 +28,19 @@ def interpret(block: Block, community: str | None) -> tuple[pl.DataFrame, pl.Dat
         # Reddit's listings give a post an empty body, and spreadsheets give it a blank one.
         is_post=pl.col("title").is_not_null() & (pl.col("body").fill_null("") == "") & pl.col("link_id").is_null(),
     )
-    table = table.with_columns(problem=_problem())
+    table = table.with_columns(problem=_problem(latest))
     good = table.filter(pl.col("problem").is_null())
     posts = good.filter("is_post").select(thread="id", post_title="title", post_created_utc="time")
     bad = table.select("line", "problem").drop_nulls().rows()
     return _comments(good.filter(~pl.col("is_post"))), posts, sorted(block.bad + bad)
 
 
-def _problem() -> pl.Expr:
+def from_api(comments: list[dict]) -> pl.DataFrame:
+    records = msgspec.convert(without_surrogates(comments), list[Record])
+    return interpret(Block.of_records(range(len(records)), records, []), None)[0]
+
+
+def _problem(latest: int) -> pl.Expr:
     comment = ~pl.col("is_post")
     longest = pl.max_horizontal(pl.col("id", "thread", "parent", "community").str.len_chars())
     return (
@@ -42,6 +50,8 @@ def _problem() -> pl.Expr:
         .then(pl.lit("it has no created_utc"))
         .when(~pl.col("time").is_between(1, LAST_TIME).fill_null(False))
         .then(pl.format("created_utc '{}' is neither Unix seconds nor an ISO 8601 date", _short("created_utc")))
+        .when(pl.col("time") > latest)
+        .then(pl.lit("it is dated in the future"))
         .when(comment & pl.col("community").is_null())
         .then(pl.lit("it has no subreddit; name one with --community"))
         .when(comment & pl.col("score").is_not_null() & pl.col("votes").is_null())

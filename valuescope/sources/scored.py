@@ -45,7 +45,7 @@ def read_header(path: Path) -> Header | None:
         raise ValuescopeError(f"{path} has damaged metadata: {error}") from error
 
 
-def load(paths: Sequence[Path]) -> tuple[Archive, Header] | None:
+def load(paths: Sequence[Path], latest: int) -> tuple[Archive, Header] | None:
     """The comments of scored files, or None if the files are dumps."""
     headers = {path: header for path in paths if (header := read_header(path))}
     if not headers:
@@ -61,6 +61,7 @@ def load(paths: Sequence[Path]) -> tuple[Archive, Header] | None:
         try:
             scan = pl.scan_parquet(path, glob=False).select(columns(first.dimensions, full=True))
             for table in scan.collect_batches(chunk_size=100_000):
+                skipped.malformed += len(table) - len(table := table.filter(pl.col("created_utc") <= latest))
                 archive.add(table.with_columns(skip=pl.lit(None, CONTEXT["skip"])))
         except pl.exceptions.PolarsError as error:
             raise ValuescopeError(f"{path} is damaged: {error}") from error

@@ -107,8 +107,6 @@ Channel = Alertmanager | Notifier
 
 
 def open_channel(config: Config, page: str) -> Channel | None:
-    if config.alertmanager_url and config.notify_url:
-        raise ValuescopeError("set alertmanager_url or notify_url, not both: every alert would come twice")
     if config.alertmanager_url:
         return Alertmanager(config.alertmanager_url, page)
     return Notifier(config.notify_url, page) if config.notify_url else None

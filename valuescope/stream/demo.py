@@ -4,8 +4,6 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from prometheus_client import CollectorRegistry
-
 from valuescope.norms.monitor import Monitor
 from valuescope.report import page
 from valuescope.sources import simulated
@@ -22,12 +20,10 @@ class Demo:
 
     @contextmanager
     def serving(self, host: str, port: int) -> Iterator[str]:
-        registry = CollectorRegistry()
-        registry.register(metrics.NormsCollector(lambda: self._samples))
         routes: dict[str, server.Route] = {
             "/": (server.HTML, lambda: page.render(self._data)),
             "/data.json": ("application/json", lambda: self._data),
-            "/metrics": server.metrics_route(registry),
+            "/metrics": (server.METRICS, lambda: self._metrics),
         }
         with server.serving(host, port, routes) as address:
             yield address
@@ -44,5 +40,5 @@ class Demo:
         """The server's threads read only these two values, never the Monitor."""
         dimensions, communities = self._monitor.dimensions, self._monitor.communities.values()
         views = [self._history.view(community, community.counts) for community in communities]
-        self._samples = [sample for community in communities for sample in metrics.samples(community)]
+        self._metrics = metrics.join([metrics.render(community) for community in communities])
         self._data = page.data(dimensions, views, self._scorer.bundle.id, simulated=True, playing=playing)

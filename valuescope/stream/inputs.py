@@ -10,7 +10,7 @@ import polars as pl
 
 from valuescope.config import Config
 from valuescope.errors import ValuescopeError
-from valuescope.events import Clock
+from valuescope.events import LAST_TIME, Clock
 from valuescope.models.bundle import Bundle
 from valuescope.sources import scored
 from valuescope.sources.dump import Dump
@@ -26,27 +26,25 @@ Batches = Iterator[tuple[pl.DataFrame, list[Clock]]]
 
 @dataclass(frozen=True)
 class Options:
-    bundle: Path | None = None
-    device: str = "auto"
+    config: Config = Config()  # noqa: RUF009
     community: str | None = None  # for files that do not name one
     progress: bool = False
-    config: Config = Config()  # noqa: RUF009
 
 
 def open_scorer(options: Options) -> "Scorer":
     from valuescope.models.scorer import Scorer  # a replay of scored files never loads ONNX Runtime
 
-    scorer = Scorer(Bundle.load(options.bundle), options.device)
+    scorer = Scorer(Bundle.load(options.config.bundle), options.config.device)
     log.info("Scoring on %s with bundle %s", scorer.device, scorer.bundle.id)
     return scorer
 
 
-def open_dump(paths: Sequence[Path], options: Options) -> Dump:
+def open_dump(paths: Sequence[Path], options: Options, latest: int = LAST_TIME) -> Dump:
     for path in paths:
         if scored.read_header(path):
             raise ValuescopeError(f"{path} holds scores and no text; only `replay` and `backtest` take it")
     with progress.bar("Reading", None, options.progress) as bar:
-        dump = Dump(paths, options.community, bar.update)
+        dump = Dump(paths, options.community, bar.update, latest)
     if dump.skipped.malformed:
         first = "{file}, line {line}: {reason}".format(**dump.skipped.bad_lines[0])
         log.warning("Skipped %s unreadable lines. The first is in %s", f"{dump.skipped.malformed:,}", first)
@@ -57,16 +55,19 @@ def header_of(dump: Dump, scorer: "Scorer") -> scored.Header:
     return scored.Header(scored.FORMAT, scorer.bundle.id, scorer.bundle.dimensions, dump.skipped)
 
 
-def scored_history(paths: Sequence[Path], options: Options) -> tuple[scored.Header, Batches]:
+def scored_history(
+    paths: Sequence[Path], options: Options, scorer: "Scorer | None" = None, latest: int = LAST_TIME
+) -> tuple[scored.Header, Batches]:
     """Scored comments, community by community in time order, from dumps or from the Parquet that `score` wrote."""
-    if loaded := scored.load(paths):
+    if loaded := scored.load(paths, latest):
         archive, header = loaded
-        if options.bundle and Bundle.load(options.bundle).id != header.bundle:
-            raise ValuescopeError(f"{paths[0]} was scored with bundle {header.bundle}, not with {options.bundle}")
+        wanted = scorer.bundle if scorer else options.config.bundle and Bundle.load(options.config.bundle)
+        if wanted and wanted.id != header.bundle:
+            raise ValuescopeError(f"{paths[0]} was scored with bundle {header.bundle}, not with {wanted.id}")
         batches = archive.in_time_order(SCORED_BATCH)
     else:
-        dump = open_dump(paths, options)
-        scorer = open_scorer(options)
+        dump = open_dump(paths, options, latest)
+        scorer = scorer or open_scorer(options)
         archive, header = dump.archive, header_of(dump, scorer)
         batches = ((scorer.score(batch), clocks) for batch, clocks in dump.in_time_order(scorer.batch_size))
 

@@ -1,20 +1,22 @@
 """The Monitor's windows as Prometheus metrics. A value with too little data is absent, never zero."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import polars as pl
-from prometheus_client import Metric
+from prometheus_client import Metric, generate_latest
 from prometheus_client.registry import Collector
 
 from valuescope.norms.alerts.incident import KINDS, THREAD_BURST
 from valuescope.norms.alerts.message import iso
-from valuescope.norms.community import Community
+from valuescope.norms.community import READING_OUTCOMES, Community
+from valuescope.norms.sums import BINS
 from valuescope.norms.table import tabulate
-from valuescope.norms.windows import ALL, PREDICTED
+from valuescope.norms.windows import ALL, PREDICTED, SPANS, VOTED
 
 PREFIX = "valuescope_"
-BINNED_WINDOWS = ["week", "28d"]
+EVERY_WINDOW = tuple(SPANS)
+NOW, WITH_BASELINE = ("week",), ("week", "28d")
 _WINDOW = ("community", "series", "window")
 _CURVE = (*_WINDOW, "dimension")
 _BIN = (*_CURVE, "bin", "level")
@@ -26,24 +28,37 @@ class Gauge:
     column: str  # of norms.parquet
     labels: tuple[str, ...]
     help: str
+    windows: tuple[str, ...] = EVERY_WINDOW
+    series: tuple[str, ...] = (PREDICTED, VOTED)
 
 
 GAUGES = (
     Gauge("window_comments", "comments", _WINDOW, "Comments in the window."),
     Gauge("overall_crystallization", "overall_cr", _WINDOW, "CR over all the window's comments."),
-    Gauge("normness", "normness", ("community", "window", "dimension"), "Mean normness, from 0 to 1."),
-    Gauge("point_of_maximum_return", "pmr", _CURVE, "PMR: the normness at which the curve peaks."),
-    Gauge("potential_return_difference", "prd", _CURVE, "PRD: the curve's area above zero less its area below."),
-    Gauge("bin_comments", "count", _BIN, "Comments in the bin."),
-    Gauge("norm_intensity", "ni", _BIN, "NI: the bin's mean preference. The five bins make the RPM curve."),
-    Gauge("norm_intensity_low", "ni_low", _BIN, "Lower end of NI's 95% interval."),
-    Gauge("norm_intensity_high", "ni_high", _BIN, "Upper end of NI's 95% interval."),
-    Gauge("crystallization", "cr", _BIN, "CR: one over the variance of preference in the bin."),
+    Gauge(
+        "normness", "normness", ("community", "window", "dimension"), "Mean normness, from 0 to 1.", series=(PREDICTED,)
+    ),
+    Gauge("point_of_maximum_return", "pmr", _CURVE, "PMR: the normness at which the curve peaks.", WITH_BASELINE),
+    Gauge(
+        "potential_return_difference",
+        "prd",
+        _CURVE,
+        "PRD: the curve's area above zero less its area below.",
+        WITH_BASELINE,
+    ),
+    Gauge("bin_comments", "count", _BIN, "Comments in the bin.", NOW),
+    Gauge(
+        "norm_intensity", "ni", _BIN, "NI: the bin's mean preference. The five bins make the RPM curve.", WITH_BASELINE
+    ),
+    Gauge("norm_intensity_low", "ni_low", _BIN, "Lower end of NI's 95% interval.", NOW, (VOTED,)),
+    Gauge("norm_intensity_high", "ni_high", _BIN, "Upper end of NI's 95% interval.", NOW, (VOTED,)),
+    Gauge("crystallization", "cr", _BIN, "CR: one over the variance of preference in the bin.", WITH_BASELINE),
 )
 Sample = tuple[str, dict[str, str], float]
 _OTHERS = {
     "comments": ("counter", "Comments received, by what became of them."),
     "event_time_seconds": ("gauge", "The time up to which the community's windows are complete."),
+    "readings": ("counter", "Second looks that found a comment deleted or removed, or that came too late."),
     "live": ("gauge", "1 if the community's latest clock came from a live feed."),
     "votes_mature_ratio": ("gauge", "The share of day-old comments that have mature votes."),
     "alert_firing": ("gauge", "1 while an incident of this kind is open."),
@@ -55,25 +70,32 @@ _OTHERS = {
 }
 
 
-def samples(community: Community) -> list[Sample]:
+def _samples(community: Community) -> list[Sample]:
     own = {"community": community.name}
-    found: list[Sample] = [("comments", own | {"outcome": outcome}, n) for outcome, n in community.counts.items()]
+    found: list[Sample] = [
+        ("readings" if outcome in READING_OUTCOMES else "comments", own | {"outcome": outcome}, count)
+        for outcome, count in community.counts.items()
+    ]
     if community.now:
         found.append(("event_time_seconds", own, community.now))
-    found.append(("live", own, community.live))
+    found.append(("live", own, community.watch.live))
     if (share := community.share_voted()) is not None:
         found.append(("votes_mature_ratio", own, share))
     found += _alert_samples(community)
     table = tabulate([window for window in community.windows() if window.span != ALL], community.dimensions)
-    table = table.with_columns(pl.col("bin").cast(pl.String))
-    for dimension, level, ni in table.filter("watch", window="28d").select("dimension", "level", "ni").rows():
-        found.append(("watch_list", own | {"dimension": dimension, "level": level}, ni))
+    columns = table.with_columns(pl.col("bin").cast(pl.String)).to_dict(as_series=False)
+    for row in (table["watch"] & (table["window"] == "28d")).arg_true():
+        found.append(
+            ("watch_list", own | {key: columns[key][row] for key in ("dimension", "level")}, columns["ni"][row])
+        )
+    per_window = len(community.dimensions) * BINS
     for gauge in GAUGES:
-        rows = table if "series" in gauge.labels else table.filter(series=PREDICTED)
-        if "bin" in gauge.labels:
-            rows = rows.filter(pl.col("window").is_in(BINNED_WINDOWS))
-        rows = rows.select(*gauge.labels, gauge.column).drop_nulls().unique(gauge.labels, maintain_order=True)
-        found += [(gauge.name, dict(zip(gauge.labels, row, strict=False)), row[-1]) for row in rows.iter_rows()]
+        step = 1 if "bin" in gauge.labels else BINS if "dimension" in gauge.labels else per_window
+        for first in range(0, len(table), per_window):
+            if columns["window"][first] in gauge.windows and columns["series"][first] in gauge.series:
+                for row in range(first, first + per_window, step):
+                    if (value := columns[gauge.column][row]) is not None:
+                        found.append((gauge.name, {key: columns[key][row] for key in gauge.labels}, value))
     return found
 
 
@@ -94,14 +116,25 @@ def _alert_samples(community: Community) -> Iterator[Sample]:
         yield "note_timestamp_seconds", labels, note.time
 
 
-class NormsCollector(Collector):
-    def __init__(self, source: Callable[[], Iterable[Sample]]) -> None:
-        self._source = source
+def render(community: Community) -> dict[bytes, bytes]:
+    """The community's lines of each metric, under that metric's header. `join` makes a scrape of several."""
+    kinds = {gauge.name: ("gauge", gauge.help) for gauge in GAUGES} | _OTHERS
+    families = {name: Metric(PREFIX + name, text, kind) for name, (kind, text) in kinds.items()}
+    for name, labels, value in _samples(community):
+        family = families[name]
+        family.add_sample(family.name + ("_total" if family.type == "counter" else ""), labels, value)
+    parts = (generate_latest(_Fixed(family)).split(b"\n", 2) for family in families.values())
+    return {b"%b\n%b\n" % (help_, type_): lines for help_, type_, lines in parts}
+
+
+def join(rendered: list[dict[bytes, bytes]]) -> bytes:
+    headers = rendered[0] if rendered else ()
+    return b"".join(part for header in headers for part in (header, *(lines[header] for lines in rendered)))
+
+
+@dataclass
+class _Fixed(Collector):
+    family: Metric
 
     def collect(self) -> Iterator[Metric]:
-        kinds = {gauge.name: ("gauge", gauge.help) for gauge in GAUGES} | _OTHERS
-        families = {name: Metric(PREFIX + name, text, kind) for name, (kind, text) in kinds.items()}
-        for name, labels, value in self._source():
-            family = families[name]
-            family.add_sample(family.name + ("_total" if family.type == "counter" else ""), labels, value)
-        yield from families.values()
+        yield self.family

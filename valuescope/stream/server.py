@@ -5,16 +5,15 @@ from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
-from prometheus_client import CollectorRegistry, generate_latest
-
 from valuescope.errors import ValuescopeError
 
+TEXT, METRICS = "text/plain; charset=utf-8", "text/plain; version=0.0.4; charset=utf-8"
 HTML = "text/html; charset=utf-8"
 Route = tuple[str, Callable[[], bytes]]  # content type, and what makes the body
 
 
-def metrics_route(registry: CollectorRegistry) -> Route:
-    return "text/plain; version=0.0.4; charset=utf-8", lambda: generate_latest(registry)
+class Unavailable(Exception):
+    """Makes a route answer 503 with its message."""
 
 
 @contextmanager
@@ -28,9 +27,12 @@ def serving(host: str, port: int, routes: Mapping[str, Route]) -> Iterator[str]:
             route = routes.get(self.path.partition("?")[0])
             if route is None:
                 return self.send_error(404)
-            body = route[1]()
+            try:
+                status, body = 200, route[1]()
+            except Unavailable as error:
+                status, body = 503, f"{error}\n".encode()
             with suppress(ConnectionError):
-                self.send_response(200)
+                self.send_response(status)
                 self.send_header("Content-Type", route[0])
                 self.send_header("Content-Length", str(len(body)))
                 self.send_header("Cache-Control", "no-store")

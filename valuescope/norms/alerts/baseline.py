@@ -20,11 +20,13 @@ class Past:
     value: np.ndarray
     noise: np.ndarray
     audience: np.ndarray  # log comments, mean log votes
+    live: bool
 
 
 @dataclass(frozen=True)
 class Expectation:
     mean: np.ndarray
+    slack: np.ndarray  # a difference from the mean that is no surprise at all
     deviation: np.ndarray
     days: np.ndarray
     freedom: np.ndarray
@@ -32,7 +34,8 @@ class Expectation:
 
     def surprise(self, value: np.ndarray) -> np.ndarray:
         """As a standard normal score; NaN where there is no value."""
-        return normal_score((value - self.mean) / self.deviation, self.freedom)
+        excess = value - self.mean
+        return normal_score((excess - excess.clip(-self.slack, self.slack)) / self.deviation, self.freedom)
 
 
 @dataclass
@@ -44,14 +47,25 @@ class Baseline:
     def add(self, past: Past) -> None:
         self.days = [*self.days[1 - DAYS_KEPT :], past]
 
-    def expect(self, today: Past, before: np.ndarray, floor: np.ndarray, by_audience: bool) -> Expectation:
-        """Each signal from the days earlier than its `before`. With `by_audience`, the first follows the audience."""
+    def expect(
+        self, today: Past, before: np.ndarray, floor: np.ndarray, handover: np.ndarray, by_audience: bool
+    ) -> Expectation:
+        """Each signal from the days earlier than its `before`. With `by_audience`, the first follows the audience.
+
+        A dump lacks what moderators removed and has older votes, so it may differ from live days by up to `handover`.
+        """
         numbers = np.array([past.day for past in self.days])
         values, noise = np.array([past.value for past in self.days]), np.array([past.noise for past in self.days])
         used = (numbers[:, None] < before) & ~np.isnan(values)
         count = used.sum(0)
         values, weights = np.where(used, values, 0), used + 1e-12
         mean, extra = np.zeros((2, len(floor)))
+        dumped = np.array([today.live and not past.live for past in self.days])[:, None]
+        known = (used & ~dumped).sum(0)
+        known = known / (known + 2) if dumped.any() else 1  # how well live days have shown the difference
+        if dumped.any():
+            difference = _average(values, used * ~dumped + 1e-12) - _average(values, used * dumped + 1e-12)
+            values = values + dumped * known * difference.clip(-handover, handover)
         uncut = values
 
         for _ in range(3):
@@ -83,9 +97,8 @@ class Baseline:
         freedom = np.maximum(count - 1 - shrink.sum(0) * 6 / 7, 1)
         variance = _own_variation(values, noise, weights, freedom, floor) + today.noise + extra
         mean[count < LEAST_DAYS] = np.nan
-        return Expectation(
-            mean, np.sqrt(variance), count, 1 / (1 / freedom + 1 / tail) + 0.5, values * np.sqrt(weights)
-        )
+        freedom = 1 / (1 / freedom + 1 / tail) + 0.5
+        return Expectation(mean, (1 - known) * handover, np.sqrt(variance), count, freedom, values * np.sqrt(weights))
 
 
 def _average(values: np.ndarray, weights: np.ndarray) -> np.ndarray:

@@ -21,6 +21,7 @@ CALM_DAYS = 3  # which that takes at least
 COMPANION = 0.6  # of its limit, at which a signal joins an incident that another has opened
 THREADS_TRIED = 3
 SHRINK_DAYS = 7
+HANDOVER = 0.45  # of a signal's size: how far a dump may differ from the live feed that follows it
 
 
 @dataclass(frozen=True)
@@ -32,6 +33,7 @@ class Sample:
     known_at: int
     residual: np.ndarray  # of the votes, for all the day's rows; `level` is their signed log
     level: np.ndarray
+    live: bool = False
 
 
 @dataclass
@@ -109,10 +111,12 @@ class Detector:
     def _read(self, sample: Sample, rows: np.ndarray) -> tuple[signals.Reading, Past]:
         reading = self._kind.read(sample.day.normness[rows], sample.residual[rows])
         audience = np.array([np.log(len(rows)), sample.level[rows].mean()])
-        return reading, Past(sample.day.number, reading.value, reading.noise, audience)
+        return reading, Past(sample.day.number, reading.value, reading.noise, audience, sample.live)
 
     def _expect(self, today: Past, before: np.ndarray) -> Expectation:
-        return self.baseline.expect(today, before, self._floor, by_audience=self.kind == CRYSTALLIZATION)
+        return self.baseline.expect(
+            today, before, self._floor, HANDOVER * self._size, by_audience=self.kind == CRYSTALLIZATION
+        )
 
     def _surprise(self, today: Past, expected: Expectation) -> np.ndarray:
         value = today.value

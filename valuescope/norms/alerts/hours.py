@@ -9,7 +9,8 @@ from scipy.special import ndtri
 from valuescope.events import HOUR
 from valuescope.norms.alerts.surprise import normal_score, with_odd_one_out
 
-LEAST_COMMENTS = 30  # an hour, for it to be judged
+LEAST_COMMENTS = 30  # an hour, to learn from it
+LEAST_TO_FIRE = 60  # an hour; fewer can be a single conversation
 HOURS_KEPT = 336
 WARM_UP = 24  # judged hours
 SPANS = (1, 2)  # the last hour is judged, and the last two together
@@ -82,7 +83,7 @@ class Hours:
             surge = SURGE_ERROR * np.log(max(hour.growth[i] / SURGE, 1))
             t = with_odd_one_out(excess[i] / np.hypot(error(hour.counts[i]), surge), past / error(counts[:, None]))
             found = large[i] & (np.abs(normal_score(t, min(TAIL, 3 * len(self)))) >= needed)
-            if found.any() and hour.counts[i] >= span * LEAST_COMMENTS:
+            if found.any() and hour.counts[i] >= span * LEAST_TO_FIRE:
                 return span, excess[i] * found
         return None
 

@@ -1,6 +1,6 @@
 """All the alerts of one community."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -37,6 +37,7 @@ class Watch:
     ended: list[Incident] = field(default_factory=list)
     passed_bursts: list[tuple[int, int]] = field(default_factory=list)  # today's, which its daily judgement leaves out
     false_alerts: float = FALSE_ALERTS
+    live: bool = False  # whether the latest clock was
 
     @classmethod
     def new(cls, community: str, dimensions: list[Dimension], false_alerts: float = FALSE_ALERTS) -> "Watch":
@@ -116,7 +117,7 @@ class Watch:
 
     def _judge(self, kind: str, sample: Sample) -> None:
         incident = self.detectors[kind].incident
-        self.detectors[kind].judge(sample, self.false_alerts)
+        self.detectors[kind].judge(replace(sample, live=self.live), self.false_alerts)
         self._file(incident)
 
     def _file(self, incident: Incident | None) -> None:

@@ -90,14 +90,15 @@ function showCommunity() {
   [...$("overview").children].forEach((button) => (button.ariaCurrent = String(button.value === community.name)));
   charts.splice(0).forEach((chart) => chart.destroy());
   const period = community.periods[$("period").value];
-  const { scored = 0, ...skipped } = community.counts;
+  const { scored = 0, removed_later: removed, deleted_later: _, late_reading: __, ...skipped } = community.counts;
   const reasons = Object.entries(skipped).map(([reason, count]) => `${whole(count)} ${reason}`).join(", ");
   const [start, end] = period.predicted_span ?? [];
   $("sentence").textContent = period.sentence;
   $("counts").textContent =
     (end ? `${date(start)} to ${date(end - 1)} (UTC): ${whole(period.predicted[0].comments)} comments, ` +
       `${whole(period.voted[0]?.comments ?? 0)} with mature votes. ` : "") +
-    `In all, ${whole(scored)} were scored${reasons ? `; not scored: ${reasons}` : ""}.`;
+    `In all, ${whole(scored)} were scored${reasons ? `; not scored: ${reasons}` : ""}.` +
+    (removed ? ` Moderators later removed ${whole(removed)}.` : "");
   showCurves(period);
   showAlerts(community);
   showTrends(community);

@@ -1,17 +1,21 @@
 """The connection to Kafka, and the topics."""
 
 import asyncio
-import re
-from collections.abc import AsyncIterator, Iterable
-from contextlib import AsyncExitStack, asynccontextmanager
-from dataclasses import dataclass
+import logging
+import ssl
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterable
+from contextlib import AsyncExitStack, asynccontextmanager, suppress
+from typing import Any
 
 from aiokafka import AIOKafkaConsumer, AIOKafkaProducer, ConsumerRecord, TopicPartition
 from aiokafka.admin import AIOKafkaAdminClient, NewTopic
-from aiokafka.errors import KafkaError, TopicAlreadyExistsError, for_code
+from aiokafka.errors import KafkaConnectionError, KafkaError, TopicAlreadyExistsError, for_code
 
+from valuescope.config import Config
 from valuescope.errors import ValuescopeError
+from valuescope.schema import MAX_BYTES
 
+log = logging.getLogger(__name__)
 HOUR_MS = 3_600_000
 # Retention deletes whole segments and runs every five minutes, so text is gone within 48 hours.
 HOLDS_TEXT = {"retention.ms": str(46 * HOUR_MS), "segment.ms": str(HOUR_MS)}
@@ -19,28 +23,19 @@ HOLDS_SCORES = {"retention.ms": str(7 * 24 * HOUR_MS)}
 HOLDS_STATE = {"retention.ms": "-1", "segment.bytes": str(32 * 2**20)}
 
 
-@dataclass(frozen=True)
-class Settings:
-    servers: str = "127.0.0.1:9092"
-    prefix: str = "valuescope"
-    partitions: int = 8  # used when the events topic is first made
-
-    def __post_init__(self) -> None:
-        if not re.fullmatch(r"[\w.-]{1,200}", self.prefix, re.ASCII):
-            raise ValuescopeError("--prefix may hold only letters, digits, '.', '_' and '-'")
-        if not all(re.fullmatch(r"[\w.:\[\]-]+:\d{1,5}", server) for server in self.servers.split(",")):
-            raise ValuescopeError("--broker takes HOST:PORT, or several with commas between them")
-
-    @property
-    def events(self) -> str:
-        return f"{self.prefix}-events"
-
-
 class Broker:
-    def __init__(
-        self, settings: Settings, admin: AIOKafkaAdminClient, producer: AIOKafkaProducer, observer: AIOKafkaConsumer
-    ) -> None:
-        self.settings, self.admin, self._producer, self._observer = settings, admin, producer, observer
+    def __init__(self, config: Config) -> None:
+        self.config, self.connection = config, _connection(config)
+        self.events, self.dead_letters = f"{config.prefix}-events", f"{config.prefix}-dead-letters"
+        self.admin = AIOKafkaAdminClient(**self.connection)
+        self._producer = AIOKafkaProducer(**self.connection, enable_idempotence=True)
+        self._observer = AIOKafkaConsumer(**self.connection)
+
+    async def start(self, stack: AsyncExitStack) -> None:
+        for stop in (self.admin.close, self._producer.stop, self._observer.stop):
+            stack.push_async_callback(_briefly, stop)
+        for client in (self.admin, self._producer, self._observer):
+            await client.start()
 
     async def declare(self, topic: str, partitions: int, config: dict[str, str]) -> int:
         """Make the topic unless it exists, and return how many partitions it has."""
@@ -51,11 +46,18 @@ class Broker:
             raise ValuescopeError(f"Kafka would not make the topic {topic}: {message[0]}")
         return len(await self._producer.partitions_for(topic))
 
-    async def send(self, topic: str, messages: Iterable[tuple[int, bytes]], reason: str = "") -> list[int]:
+    async def send(self, topic: str, messages: Iterable[tuple[int, bytes]], **options: Any) -> list[int]:
         """Send (partition, value) pairs in order, wait until all are stored, and return their offsets."""
-        headers = [("reason", reason.encode(errors="replace"))] if reason else None
-        sent = [await self._producer.send(topic, value, partition=to, headers=headers) for to, value in messages]
+        sent = [await self._producer.send(topic, value, partition=to, **options) for to, value in messages]
         return [stored.offset for stored in await asyncio.gather(*sent)]
+
+    async def refuse(self, message: bytes, reason: str, sent_at: float) -> None:
+        """A dead letter keeps its message's time, so that its text expires no later."""
+        log.warning("Refused a message, %s", reason)
+        headers = [("reason", reason.encode(errors="replace"))]
+        await self.send(
+            self.dead_letters, [(0, message[:MAX_BYTES])], headers=headers, timestamp_ms=int(sent_at * 1000)
+        )
 
     async def ends(self, topic: str, partitions: Iterable[int]) -> dict[int, int]:
         found = await self._observer.end_offsets([TopicPartition(topic, partition) for partition in partitions])
@@ -66,9 +68,7 @@ class Broker:
     ) -> AsyncIterator[ConsumerRecord]:
         """The stored messages from `start` to before `stop`, or to the present end, outside any consumer group."""
         where = TopicPartition(topic, partition)
-        async with AIOKafkaConsumer(
-            bootstrap_servers=self.settings.servers, auto_offset_reset="earliest", fetch_max_wait_ms=50
-        ) as consumer:
+        async with AIOKafkaConsumer(**self.connection, auto_offset_reset="earliest", fetch_max_wait_ms=50) as consumer:
             consumer.assign([where])
             end = (await consumer.end_offsets([where]))[where]
             end = end if stop is None else min(end, stop)
@@ -80,15 +80,37 @@ class Broker:
 
 
 @asynccontextmanager
-async def connect(settings: Settings) -> AsyncIterator[Broker]:
+async def connect(config: Config) -> AsyncIterator[Broker]:
     try:
         async with AsyncExitStack() as stack:
-            admin = AIOKafkaAdminClient(bootstrap_servers=settings.servers)
-            stack.push_async_callback(admin.close)
-            await admin.start()
-            producer = AIOKafkaProducer(bootstrap_servers=settings.servers, enable_idempotence=True)
-            await stack.enter_async_context(producer)
-            observer = await stack.enter_async_context(AIOKafkaConsumer(bootstrap_servers=settings.servers))
-            yield Broker(settings, admin, producer, observer)
+            broker = Broker(config)
+            await broker.start(stack)
+            yield broker
     except KafkaError as error:
-        raise ValuescopeError(f"cannot use Kafka at {settings.servers}: {error}") from error
+        hint = "; check the address, and the kafka_ settings for TLS and SASL" * isinstance(error, KafkaConnectionError)
+        raise ValuescopeError(f"cannot use Kafka at {config.broker}: {error}{hint}") from error
+
+
+async def _briefly(stop: Callable[[], Awaitable[None]]) -> None:
+    """A client that has lost its broker would wait for ever to flush."""
+    with suppress(TimeoutError):
+        await asyncio.wait_for(stop(), 3)
+
+
+def _connection(config: Config) -> dict[str, Any]:
+    context = None
+    if config.kafka_tls:
+        try:
+            context = ssl.create_default_context(cafile=config.kafka_ca_file)
+            if config.kafka_certificate_file:
+                context.load_cert_chain(config.kafka_certificate_file)
+        except OSError as error:
+            raise ValuescopeError(f"cannot load kafka_ca_file or kafka_certificate_file: {error}") from error
+    return {
+        "bootstrap_servers": config.broker,
+        "security_protocol": "SASL_" * bool(config.kafka_username) + ("SSL" if context else "PLAINTEXT"),
+        "ssl_context": context,
+        "sasl_mechanism": config.kafka_sasl_mechanism,
+        "sasl_plain_username": config.kafka_username,
+        "sasl_plain_password": config.kafka_password,
+    }

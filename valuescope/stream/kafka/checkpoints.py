@@ -10,8 +10,8 @@ from aiokafka import TopicPartition
 from aiokafka.admin import RecordsToDelete
 
 from valuescope.errors import ValuescopeError
+from valuescope.schema import MAX_BYTES
 from valuescope.stream.kafka.broker import Broker
-from valuescope.stream.kafka.wire import MAX_BYTES
 
 FORMAT = 1
 

@@ -1,55 +1,43 @@
 """The first stage: events from any partition to scores in their community's partition."""
 
 import asyncio
-import logging
-import zlib
 from collections import defaultdict
 
 import msgspec
-import polars as pl
-from prometheus_client import CollectorRegistry, Counter
 
-from valuescope.events import community_key
-from valuescope.models.scorer import Scorer
-from valuescope.stream.kafka import wire
+from valuescope import schema
+from valuescope.stream import wire
 from valuescope.stream.kafka.broker import Broker
-from valuescope.stream.kafka.stage import Stage
-from valuescope.stream.kafka.topics import Topics
-
-log = logging.getLogger(__name__)
+from valuescope.stream.kafka.stage import Message, Stage
+from valuescope.stream.kafka.topics import Topics, home
+from valuescope.stream.service import Service
 
 
 class Scoring(Stage):
     checkpoint_every = 2
 
-    def __init__(self, broker: Broker, topics: Topics, scorer: Scorer, registry: CollectorRegistry) -> None:
-        super().__init__(broker, topics.events, topics.scoring_state, registry)
-        self._topics, self._scorer = topics, scorer
-        self._scored = Counter("valuescope_worker_scored", "Comments that this worker scored.", registry=registry)
-        self._refused = Counter("valuescope_worker_refused", "Messages sent to the dead letters.", registry=registry)
+    def __init__(self, broker: Broker, topics: Topics, service: Service) -> None:
+        super().__init__(broker, broker.events, topics.scoring_state, service.registry)
+        self._topics, self._service = topics, service
 
-    async def handle(self, partition: int, offset: int, value: bytes) -> None:
+    async def handle(self, message: Message) -> None:
         try:
-            events = msgspec.json.decode(value, type=wire.Events)
-        except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
-            reason = f"partition {partition}, offset {offset}: {str(error)[:200]}"
-            log.warning("Refused a message of %s, %s", self.topic, reason)
-            await self.broker.send(self._topics.dead_letters, [(0, value[: wire.MAX_BYTES])], reason)
-            self._refused.inc()
+            events = schema.decode(message.value, message.sent_at)
+        except schema.Refused as error:
+            await self._refuse(message, message.value, str(error))
             return
-        messages = await asyncio.to_thread(self._score, partition, offset, events)
-        await self.broker.send(self._topics.scored, messages)
-        self._scored.inc(sum(comment.skip is None for comment in events.comments))
+        if future := schema.drop_future(events, message.sent_at):
+            await self._refuse(message, msgspec.json.encode(future), schema.FUTURE)
+        await self.broker.send(self._topics.scored, await asyncio.to_thread(self._score, message, events))
 
-    def _score(self, lane: int, offset: int, events: wire.Events) -> list[tuple[int, bytes]]:
-        scored = self._scorer.score(events.table())
+    async def _refuse(self, message: Message, value: bytes, reason: str) -> None:
+        where = f"partition {message.partition}, offset {message.offset}"
+        await self.broker.refuse(value, f"{where}: {reason}", message.sent_at)
+        self._service.refused.inc()
+
+    def _score(self, message: Message, events: schema.Events) -> list[tuple[int, bytes]]:
+        scored = self._service.score(events, message.partition, message.offset, message.sent_at)
         homes: dict[int, set[str]] = defaultdict(set)
         for name in events.communities():
-            homes[zlib.crc32(community_key(name).encode()) % self._topics.partitions].add(name)
-        messages = []
-        for target, names in homes.items():
-            groups: tuple[list, ...] = events.clocks, events.notes, events.acceptances
-            others = ([each for each in group if each.community in names] for group in groups)
-            rows = scored.filter(pl.col("community").is_in(names))
-            messages.append((target, wire.pack(wire.Scored(1, lane, offset, rows, *others))))
-        return messages
+            homes[home(name, self._topics.partitions)].add(name)
+        return [(to, wire.pack(scored.only(names) if len(homes) > 1 else scored)) for to, names in homes.items()]

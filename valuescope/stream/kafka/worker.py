@@ -1,84 +1,61 @@
-"""The worker: both stages as Faust agents, and `/metrics`."""
+"""The worker: both stages as Faust agents."""
 
 import asyncio
 import logging
-import signal
 import tempfile
+from collections.abc import Awaitable, Callable
+from contextlib import suppress
+from functools import partial
 from typing import Any
 
 import faust
 from aiokafka.errors import KafkaError
 from mode import CrashingSupervisor
-from prometheus_client import CollectorRegistry, Info, ProcessCollector
 
 from valuescope.config import Config
 from valuescope.errors import ValuescopeError
 from valuescope.models.scorer import Scorer
-from valuescope.report import page
-from valuescope.stream import delivery, inputs, metrics, server
-from valuescope.stream.kafka import courier
+from valuescope.stream import inputs
 from valuescope.stream.kafka import topics as kafka_topics
-from valuescope.stream.kafka.broker import Broker, Settings, connect
+from valuescope.stream.kafka.broker import Broker, connect
 from valuescope.stream.kafka.monitoring import Monitoring
 from valuescope.stream.kafka.scoring import Scoring
-from valuescope.stream.kafka.stage import Stage
+from valuescope.stream.kafka.stage import Message, Stage
+from valuescope.stream.service import Service, until_stopped
 
 log = logging.getLogger(__name__)
-TEND_EVERY = 1  # seconds
-SHUTDOWN_LIMIT = 20
+TEND_EVERY, RETRY_AFTER, SHUTDOWN_LIMIT = 1, 2, 25  # seconds
 
 
-def run(settings: Settings, options: inputs.Options, host: str, port: int) -> None:
+def run(options: inputs.Options) -> None:
     """Work until SIGINT or SIGTERM."""
-    asyncio.run(_run(settings, inputs.open_scorer(options), options.config, host, port))
+    asyncio.run(_run(inputs.open_scorer(options), options.config))
 
 
-async def _run(settings: Settings, scorer: Scorer, config: Config, host: str, port: int) -> None:
-    registry = CollectorRegistry()
-    ProcessCollector(registry=registry)
-    about = {"bundle": scorer.bundle.id, "device": scorer.device.split()[0]}
-    Info("valuescope_worker", "The worker's bundle and device.", registry=registry).info(about)
-    stop = asyncio.Event()
-    for number in (signal.SIGINT, signal.SIGTERM):
-        asyncio.get_running_loop().add_signal_handler(number, stop.set)
-
-    async with connect(settings) as broker:
+async def _run(scorer: Scorer, config: Config) -> None:
+    async with connect(config) as broker:
         topics = await kafka_topics.declare(broker, scorer.bundle.id)
-        monitoring = Monitoring(broker, topics, scorer.bundle.dimensions, config.false_alerts_per_year, registry)
-        stages = [Scoring(broker, topics, scorer, registry), monitoring]
-        registry.register(metrics.NormsCollector(monitoring.samples))
-
-        def report() -> bytes:
-            return page.render(page.data(scorer.bundle.dimensions, monitoring.views(""), scorer.bundle.id))
-
-        routes = {"/metrics": server.metrics_route(registry), "/": (server.HTML, report)}
-        with server.serving(host, port, routes) as address, tempfile.TemporaryDirectory() as unused:
-            channel = delivery.open_channel(config, config.public_url or f"{address}/")
-            log.info("Reading %s. Page: %s/  Metrics: %s/metrics", topics.events, address, address)
-            app = _app(settings, topics.group, stages, unused)
-            work: list[asyncio.Task[Any]] = [
-                asyncio.create_task(_serve(app)),
-                *(asyncio.create_task(_tend(broker, topics.group, stage)) for stage in stages),
-            ]
-            if channel:
-                work.append(asyncio.create_task(courier.deliver(monitoring, channel, registry)))
-            else:
-                log.info("Alerts go only to the page and the metrics: set alertmanager_url or notify_url to be told")
-            done, _ = await asyncio.wait([*work, asyncio.create_task(stop.wait())], return_when="FIRST_COMPLETED")
-            for task in work:
-                task.cancel()
-            async with asyncio.timeout(SHUTDOWN_LIMIT):
-                for stage in stages if stop.is_set() else ():
-                    await stage.checkpoint()
-                await app.stop()
-            for task in done:
-                task.result()
+        service = Service(scorer, config, topics.partitions)
+        scoring, monitoring = stages = Scoring(broker, topics, service), Monitoring(broker, topics, service)
+        checks = (lambda: scoring.healthy() or monitoring.healthy()), (lambda: scoring.ready() or monitoring.ready())
+        with service.serving(*checks), tempfile.TemporaryDirectory() as unused:
+            app = _app(broker, topics.group, list(stages), unused)
+            deliver = service.deliver(lambda partition: _patiently(lambda: monitoring.checkpoint(partition)))
+            try:
+                await until_stopped(_serve(app), deliver, *map(_tend, stages))
+            finally:
+                with suppress(TimeoutError, KafkaError):  # a checkpoint only saves the next owner some time
+                    async with asyncio.timeout(SHUTDOWN_LIMIT):
+                        for stage in stages:
+                            await stage.checkpoint()
+                        await app.stop()
 
 
-def _app(settings: Settings, group: str, stages: list[Stage], folder: str) -> faust.App:
+def _app(broker: Broker, group: str, stages: list[Stage], folder: str) -> faust.App:
     app = faust.App(
         group,
-        broker=[f"kafka://{address}" for address in settings.servers.split(",")],
+        broker=[f"kafka://{address}" for address in broker.config.broker.split(",")],
+        broker_credentials=_credentials(broker.connection),
         datadir=folder,
         web_enabled=False,
         key_serializer="raw",
@@ -87,15 +64,15 @@ def _app(settings: Settings, group: str, stages: list[Stage], folder: str) -> fa
         topic_allow_declare=False,
         topic_disable_leader=True,
         table_standby_replicas=0,  # selects the plain round-robin assignor
-        # A message can take half a second to score, so few are fetched ahead.
-        stream_buffer_maxsize=8,
-        broker_max_poll_records=8,
+        # Faust pauses a partition for up to a second when this buffer fills, so it also caps messages a second.
+        stream_buffer_maxsize=1024,
+        broker_max_poll_records=256,
         consumer_max_fetch_size=128 * 1024,
         stream_wait_empty=False,
         stream_recovery_delay=0,
         broker_commit_interval=1,
         broker_heartbeat_interval=1,
-        broker_session_timeout=10,
+        broker_session_timeout=8,
     )
     for stage in stages:
         app.agent(app.topic(stage.topic), name=type(stage).__name__)(_agent(stage))
@@ -104,9 +81,20 @@ def _app(settings: Settings, group: str, stages: list[Stage], folder: str) -> fa
     async def assigned(_: faust.App, partitions: set[Any], **__: Any) -> None:
         for stage in stages:
             stage.owned = {each.partition for each in partitions if each.topic == stage.topic}
-        log.info("Scoring partitions %s", sorted(stages[0].owned))
+        log.info("Scoring partitions %s", sorted(stages[0].owned or ()))
 
     return app
+
+
+def _credentials(connection: dict[str, Any]) -> Any:
+    if username := connection["sasl_plain_username"]:
+        return faust.SASLCredentials(
+            username=username,
+            password=connection["sasl_plain_password"],
+            mechanism=connection["sasl_mechanism"],
+            ssl_context=connection["ssl_context"],
+        )
+    return connection["ssl_context"] and faust.SSLCredentials(connection["ssl_context"])
 
 
 def _agent(stage: Stage) -> Any:
@@ -114,7 +102,9 @@ def _agent(stage: Stage) -> Any:
         # Of Faust's ways to iterate, only this one neither loses a failed message nor stalls on a malformed one.
         stream = stream.noack()
         async for event in stream.events():
-            await stage.deliver(event.message.partition, event.message.offset, event.message.value)
+            got = event.message
+            message = Message(got.partition, got.offset, got.timestamp, got.value or b"")
+            await _patiently(partial(stage.deliver, message))
             await stream.ack(event)
 
     return agent
@@ -126,12 +116,17 @@ async def _serve(app: faust.App) -> None:
     raise ValuescopeError(f"the worker failed: {app.crash_reason!r}; started again, it resumes where it was")
 
 
-async def _tend(broker: Broker, group: str, stage: Stage) -> None:
+async def _tend(stage: Stage) -> None:
     while True:
         await asyncio.sleep(TEND_EVERY)
+        await _patiently(stage.tend)
+
+
+async def _patiently(step: Callable[[], Awaitable[None]]) -> None:
+    """Every step of a stage can be repeated, so an outage is waited out."""
+    while True:
         try:
-            offsets = await broker.admin.list_consumer_group_offsets(group) if stage.owned else {}
-            await stage.measure_lag()
-            await stage.tend({where: found.offset for where, found in offsets.items()})
-        except KafkaError as error:
-            log.warning("Kafka did not answer (%s); trying again", error)
+            return await step()
+        except (KafkaError, TimeoutError, ConnectionError) as error:
+            log.warning("Kafka did not answer (%r); trying again", error)
+            await asyncio.sleep(RETRY_AFTER)

@@ -1,0 +1,1 @@
+"""Feeds that run for as long as they are left to."""
