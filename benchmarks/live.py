@@ -6,6 +6,7 @@ python -m benchmarks.live communities
 
 import asyncio
 import itertools
+import logging
 import re
 import sys
 import tempfile
@@ -131,5 +132,6 @@ def communities(kafka: services.Kafka, folder: Path) -> None:
 
 
 if __name__ == "__main__":
+    logging.getLogger("aiokafka").disabled = logging.getLogger("aiokafka.cluster").disabled = True
     with tempfile.TemporaryDirectory() as name, services.Kafka(Path(name)) as kafka:
         {"latency": latency, "communities": communities}[sys.argv[1]](kafka, Path(name), *sys.argv[2:])

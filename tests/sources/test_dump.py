@@ -79,6 +79,8 @@ def test_a_file_that_is_cut_off_is_an_error(form, tmp_path):
         ({"created_utc": "2022-01-08 00:00:00 UTC"}, "created_utc", START),
         ({"score": None}, "votes", None),
         ({"score": "-4"}, "votes", -4),
+        ({"score": 12.0}, "votes", 12),
+        ({"score": "NaN"}, "votes", None),
         ({"retrieved_on": START + 20}, "votes", None),
         ({"retrieved_utc": START + 20}, "votes", None),
         ({"retrieved_on": START + 20, "_meta": {"retrieved_2nd_on": START + 130_000}}, "votes", 3),
@@ -104,6 +106,12 @@ def test_bad_lines_are_counted_and_located(tmp_path):
     assert skipped.by_reason() == {"malformed": 3}
     assert [each["line"] for each in skipped.bad_lines] == [1, 201, 202]
     assert "neither Unix seconds" in skipped.bad_lines[0]["reason"]
+
+
+@pytest.mark.parametrize("score", ["1.000", "1,000", "\uff11"])
+def test_an_ambiguous_score_is_named_and_not_guessed(score, tmp_path):
+    with pytest.raises(ValuescopeError, match=f"line 1: score '{score}' is not a whole number"):
+        read(write(tmp_path / "dump", [record(score=score)]))
 
 
 def test_an_endless_line_is_refused(tmp_path):

@@ -15,6 +15,7 @@ from valuescope.norms.sums import Sums
 from valuescope.norms.windows import ALL, PREDICTED, VOTED, Series, Valued, Window
 
 NOTES_KEPT = 100
+SMALL_DAY = 2000  # comments
 READING_OUTCOMES = ("deleted_later", "removed_later", "late_reading")  # counted beside what became of comments
 Recorder = Callable[[Window], object]
 
@@ -171,6 +172,10 @@ class Community:
             )
             for day in days
         ]
+
+    def trim(self) -> None:
+        """Free the arrays of days that are quick to build again."""
+        self._days = {number: day for number, day in self._days.items() if len(day) > SMALL_DAY}
 
     def day(self, number: int, until: int | None = None) -> Day | None:
         if number not in self.held:

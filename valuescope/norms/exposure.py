@@ -57,7 +57,8 @@ class Exposure:
     def learn(self, day: Day, votes: Votes) -> None:
         if votes.moments[0, 0]:
             self.days[day.number] = votes.moments
-        if len(self.days) > DAYS_KEPT:
+        spare = sum(moments[0, 0] for moments in list(self.days.values())[1:-FIT_DAYS]) >= FIT_VOTES
+        if len(self.days) > (2 * FIT_DAYS if spare else DAYS_KEPT):  # enough for a fit that an alert holds back
             del self.days[min(self.days)]
 
     def forget(self, day: int, keep_earlier: bool) -> None:

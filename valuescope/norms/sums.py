@@ -7,7 +7,7 @@ import numpy as np
 BINS = 5
 # Threads are hashed into groups. A thread stays in its group across time buckets, so groups are independent units
 # whose sums merge (the method of random groups: Wolter, Introduction to Variance Estimation, chapter 2).
-GROUPS = 32
+GROUPS = 20
 
 
 def bin_of(normness: np.ndarray) -> np.ndarray:

@@ -10,7 +10,9 @@ from valuescope.events import COMMENT, HASHED_ID, LAST_TIME, MAX_NAME, MAX_TEXT,
 from valuescope.sources.records import Block, Record, without_surrogates
 
 YOUNG = VOTE_DELAY // 2  # a score read sooner than this after its comment is not yet a vote
-_NUMBER = r"^-?\d+(\.\d*)?$"  # no exponents: a spreadsheet's 1.64E+09 has lost its digits
+_WHOLE = r"^-?[0-9]+(\.00?)?$"  # 1.000 could be one or a thousand
+_NO_VALUE = ["nan", "na", "n/a", "null", "none"]
+_NUMBER = r"^-?[0-9]+(\.[0-9]*)?$"  # no exponents: a spreadsheet's 1.64E+09 has lost its digits
 
 
 def interpret(
@@ -24,7 +26,8 @@ def interpret(
         parent=_bare("parent_id"),
         community=pl.col("subreddit").fill_null(pl.lit(community, pl.String)).str.replace(r"^/?r/", ""),
         time=_seconds(table["created_utc"]),
-        votes=_number(pl.col("score")),
+        score=pl.when(~pl.col("score").str.to_lowercase().is_in(_NO_VALUE)).then("score"),
+        votes=_number(pl.col("score"), _WHOLE),
         # Reddit's listings give a post an empty body, and spreadsheets give it a blank one.
         is_post=pl.col("title").is_not_null() & (pl.col("body").fill_null("") == "") & pl.col("link_id").is_null(),
     )
@@ -55,7 +58,7 @@ def _problem(latest: int) -> pl.Expr:
         .when(comment & pl.col("community").is_null())
         .then(pl.lit("it has no subreddit; name one with --community"))
         .when(comment & pl.col("score").is_not_null() & pl.col("votes").is_null())
-        .then(pl.format("score '{}' is not a plain number", _short("score")))
+        .then(pl.format("score '{}' is not a whole number without separators", _short("score")))
         .when(longest > MAX_NAME)
         .then(pl.lit(f"its subreddit or an id is longer than {MAX_NAME} characters"))
     )
@@ -110,8 +113,8 @@ def _short(name: str) -> pl.Expr:
     return pl.col(name).str.slice(0, 40)
 
 
-def _number(text: pl.Expr) -> pl.Expr:
-    return pl.when(text.str.contains(_NUMBER)).then(text).cast(pl.Float64).cast(pl.Int64, strict=False)
+def _number(text: pl.Expr, form: str = _NUMBER) -> pl.Expr:
+    return pl.when(text.str.contains(form)).then(text).cast(pl.Float64).cast(pl.Int64, strict=False)
 
 
 def _seconds(text: pl.Series) -> pl.Expr:

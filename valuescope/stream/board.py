@@ -84,8 +84,8 @@ class Board:
             stop.set()
             thread.join()
 
-    def exposition(self) -> bytes:
-        return metrics.join(list(self._rendered.values()))
+    def exposition(self, first: bytes = b"") -> bytes:
+        return metrics.join(list(self._rendered.values()), first)
 
     def views(self) -> list[dict[str, Any]]:
         found = []
@@ -120,7 +120,9 @@ class Board:
             if not self._changed:
                 return
             key = number, name = next(iter(self._changed))
-            self._rendered[key] = metrics.render(self._partitions[number].monitor.communities[name])
+            community = self._partitions[number].monitor.communities[name]
+            self._rendered[key] = metrics.render(community)
+            community.trim()
             for sent_at in self._changed.pop(key):
                 self._latency.observe(time.time() - sent_at)
 

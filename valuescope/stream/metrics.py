@@ -127,9 +127,10 @@ def render(community: Community) -> dict[bytes, bytes]:
     return {b"%b\n%b\n" % (help_, type_): lines for help_, type_, lines in parts}
 
 
-def join(rendered: list[dict[bytes, bytes]]) -> bytes:
+def join(rendered: list[dict[bytes, bytes]], first: bytes = b"") -> bytes:
     headers = rendered[0] if rendered else ()
-    return b"".join(part for header in headers for part in (header, *(lines[header] for lines in rendered)))
+    parts = (part for header in headers for part in (header, *(lines[header] for lines in rendered)))
+    return b"".join([first, *parts])
 
 
 @dataclass

@@ -84,7 +84,7 @@ class Service:
     def serving(self, healthy: Check, ready: Check) -> Iterator[None]:
         bundle = self.scorer.bundle
         routes = probes(healthy, ready) | {
-            "/metrics": (server.METRICS, lambda: generate_latest(self.registry) + self.board.exposition()),
+            "/metrics": (server.METRICS, lambda: self.board.exposition(generate_latest(self.registry))),
             "/": (server.HTML, lambda: page.render(page.data(bundle.dimensions, self.board.views(), bundle.id))),
         }
         with ExitStack() as stack:

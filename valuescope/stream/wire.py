@@ -35,21 +35,23 @@ class Scored(msgspec.Struct):
 
 
 def pack(value: Any) -> bytes:
-    return msgspec.msgpack.encode(value, enc_hook=_to_bytes)
+    return msgspec.msgpack.encode(value, enc_hook=_to_plain)
 
 
 def unpack(packed: bytes, kind: type[T]) -> T:
-    return msgspec.msgpack.decode(packed, type=kind, dec_hook=_from_bytes)
+    return msgspec.msgpack.decode(packed, type=kind, dec_hook=_from_plain)
 
 
-def _to_bytes(value: pl.DataFrame | np.ndarray) -> bytes:
+def _to_plain(value: pl.DataFrame | np.ndarray) -> Any:
+    if isinstance(value, np.ndarray):
+        return value.dtype.str, value.shape, value.tobytes()
     buffer = io.BytesIO()
-    if isinstance(value, pl.DataFrame):
-        value.write_ipc(buffer, compat_level=pl.CompatLevel.oldest())
-    else:
-        np.save(buffer, value, allow_pickle=False)
+    value.write_ipc(buffer, compat_level=pl.CompatLevel.oldest())
     return buffer.getvalue()
 
 
-def _from_bytes(kind: type, packed: bytes) -> pl.DataFrame | np.ndarray:
-    return pl.read_ipc(packed) if kind is pl.DataFrame else np.load(io.BytesIO(packed), allow_pickle=False)
+def _from_plain(kind: type, plain: Any) -> pl.DataFrame | np.ndarray:
+    if kind is pl.DataFrame:
+        return pl.read_ipc(plain)
+    dtype, shape, data = plain
+    return np.frombuffer(data, dtype).reshape(shape).copy()

@@ -12,7 +12,7 @@ function band(low, high) {
   return [{ ...edge, data: low }, { ...edge, data: high, fill: "-1", backgroundColor: `${colour("first")}30` }];
 }
 
-// A labelled vertical line for each alert and noted event.
+// A vertical line for each alert, and a labelled one for each noted event.
 function drawMarks({ ctx, chartArea: area, scales }, marks) {
   ctx.save();
   ctx.setLineDash([3, 3]);
@@ -22,7 +22,7 @@ function drawMarks({ ctx, chartArea: area, scales }, marks) {
     ctx.strokeStyle = ctx.fillStyle = colour(tone);
     ctx.stroke(new Path2D(`M${x} ${area.top}V${area.bottom}`));
     ctx.textAlign = x > (area.left + area.right) / 2 ? "right" : "left";
-    ctx.fillText(` ${text.slice(0, 24)} `, x, tone === "alarm" ? area.top + 10 : area.bottom - 4);
+    ctx.fillText(` ${text.slice(0, 24)} `, x, area.top + 10);
   }
   ctx.restore();
 }

@@ -65,7 +65,7 @@ function showTrends({ trend, alerts, notes }) {
   if (!trend) return;
   const measure = $("measure").value;
   const lines = trend[measure];
-  $("trend-note").textContent = `${TREND_NOTES[measure]} Each point covers a ${trend.span}.`;
+  $("trend-note").textContent = `${TREND_NOTES[measure]} Each point covers a ${trend.span}. A red dashed line marks the start of an alert.`;
   $("trends").replaceChildren();
   data.dimensions.slice(0, measure === "agreement" ? 1 : undefined).forEach((dimension, i) => {
     const sets = measure === "reward"
@@ -75,7 +75,7 @@ function showTrends({ trend, alerts, notes }) {
     const enough = sets.some((set) => set.data.filter((value) => value !== null).length > 1);
     const marks = alerts
       .filter((alert) => alert.kind === TREND_ALERTS[measure] && (measure === "agreement" || alert.dimensions.includes(dimension.name)))
-      .map((alert) => ({ time: Date.parse(alert.started_at) / 1000, text: "alert", tone: "alarm" }))
+      .map((alert) => ({ time: Date.parse(alert.started_at) / 1000, text: "", tone: "alarm" }))
       .concat(notes.map((each) => ({ ...each, tone: "text" })));
     const plot = enough && ((canvas) => trendChart(canvas, lines.time, sets, axis[measure], measure === "reward", marks));
     const title = measure === "agreement" ? "Agreement" : heading(dimension);

@@ -1,6 +1,7 @@
 """Checkpoints in a topic, so that a worker needs no disk and any worker can take over a partition."""
 
 import asyncio
+import io
 import uuid
 import zlib
 from collections import defaultdict
@@ -45,4 +46,13 @@ async def load(broker: Broker, topic: str, partition: int) -> tuple[int, bytes] 
     if not whole:
         return None
     pieces = max(reversed(whole), key=lambda pieces: pieces[0].position)
-    return pieces[0].position, zlib.decompress(b"".join(piece.data for piece in pieces))
+    return pieces[0].position, await asyncio.to_thread(_inflate, pieces)
+
+
+def _inflate(pieces: list[Piece]) -> bytes:
+    """Letting go of each piece as it is used, since a worker may be near its memory's limit."""
+    inflater, state = zlib.decompressobj(), io.BytesIO()
+    for piece in pieces:
+        state.write(inflater.decompress(piece.data))
+        piece.data = b""
+    return state.getvalue()
