@@ -3,6 +3,7 @@
 import asyncio
 import os
 import subprocess
+import sys
 import time
 from contextlib import ExitStack
 
@@ -163,3 +164,30 @@ def test_topics_with_text_expire_within_48_hours_and_the_others_hold_none(broker
 def test_a_seeded_run_of_crashes_changes_nothing(tmp_path):
     with services.Kafka(tmp_path) as kafka:
         chaos.kafka_run(kafka, tmp_path, seed=0)
+
+
+CRASH_FAUST_ONCE = """
+import asyncio, sys
+from valuescope.cli.main import main
+from valuescope.stream.kafka import worker
+
+def crashing(*arguments, real=worker._app):
+    worker._app, app = real, real(*arguments)
+    crash = lambda: asyncio.ensure_future(app.consumer.crash(RuntimeError("planted")))
+    asyncio.get_running_loop().call_later(4, crash)
+    return app
+
+worker._app = crashing
+sys.exit(main())
+"""
+
+
+def test_a_worker_outlives_a_crash_of_fausts_consumer(broker, tmp_path):
+    port, log = services.free_port(), tmp_path / "worker.log"
+    arguments = "worker", "--broker", broker, "--prefix", "outlive", "--port", port
+    with services.running([sys.executable, "-c", CRASH_FAUST_ONCE, *arguments], log) as process:
+        until(lambda: "Scoring partitions" in log.read_text().partition("starting it again")[2], 60)
+        ingest(broker, "outlive", [write(tmp_path / "few.ndjson", map(record, range(30)))])
+        until(lambda: total(scrape(port), "valuescope_comments_total") == 30)
+        process.terminate()
+        assert process.wait(30) == 0

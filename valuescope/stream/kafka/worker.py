@@ -13,7 +13,6 @@ from aiokafka.errors import KafkaError
 from mode import CrashingSupervisor
 
 from valuescope.config import Config
-from valuescope.errors import ValuescopeError
 from valuescope.models.scorer import Scorer
 from valuescope.stream import inputs
 from valuescope.stream.kafka import topics as kafka_topics
@@ -24,7 +23,7 @@ from valuescope.stream.kafka.stage import Message, Stage
 from valuescope.stream.service import Service, until_stopped
 
 log = logging.getLogger(__name__)
-TEND_EVERY, RETRY_AFTER, SHUTDOWN_LIMIT = 1, 2, 25  # seconds
+TEND_EVERY, RETRY_AFTER, STOP_LIMIT, SHUTDOWN_LIMIT = 1, 2, 4, 25  # seconds
 
 
 def run(options: inputs.Options) -> None:
@@ -39,19 +38,19 @@ async def _run(scorer: Scorer, config: Config) -> None:
         scoring, monitoring = stages = Scoring(broker, topics, service), Monitoring(broker, topics, service)
         checks = (lambda: scoring.healthy() or monitoring.healthy()), (lambda: scoring.ready() or monitoring.ready())
         with service.serving(*checks), tempfile.TemporaryDirectory() as unused:
-            app = _app(broker, topics.group, list(stages), unused)
+            failures: asyncio.Queue[Exception] = asyncio.Queue()  # of our own code, which starting again cannot mend
+            agents = _serve(lambda: _app(broker, topics.group, list(stages), failures, unused))
             deliver = service.deliver(lambda partition: _patiently(lambda: monitoring.checkpoint(partition)))
             try:
-                await until_stopped(_serve(app), deliver, *map(_tend, stages))
+                await until_stopped(agents, _raise(failures), deliver, *map(_tend, stages))
             finally:
                 with suppress(TimeoutError, KafkaError):  # a checkpoint only saves the next owner some time
                     async with asyncio.timeout(SHUTDOWN_LIMIT):
                         for stage in stages:
                             await stage.checkpoint()
-                        await app.stop()
 
 
-def _app(broker: Broker, group: str, stages: list[Stage], folder: str) -> faust.App:
+def _app(broker: Broker, group: str, stages: list[Stage], failures: asyncio.Queue[Exception], folder: str) -> faust.App:
     app = faust.App(
         group,
         broker=[f"kafka://{address}" for address in broker.config.broker.split(",")],
@@ -75,7 +74,7 @@ def _app(broker: Broker, group: str, stages: list[Stage], folder: str) -> faust.
         broker_session_timeout=8,
     )
     for stage in stages:
-        app.agent(app.topic(stage.topic), name=type(stage).__name__)(_agent(stage))
+        app.agent(app.topic(stage.topic), name=type(stage).__name__)(_agent(stage, failures))
 
     @app.on_partitions_assigned.connect
     async def assigned(_: faust.App, partitions: set[Any], **__: Any) -> None:
@@ -97,23 +96,40 @@ def _credentials(connection: dict[str, Any]) -> Any:
     return connection["ssl_context"] and faust.SSLCredentials(connection["ssl_context"])
 
 
-def _agent(stage: Stage) -> Any:
+def _agent(stage: Stage, failures: asyncio.Queue[Exception]) -> Any:
     async def agent(stream: Any) -> None:
         # Of Faust's ways to iterate, only this one neither loses a failed message nor stalls on a malformed one.
         stream = stream.noack()
         async for event in stream.events():
             got = event.message
             message = Message(got.partition, got.offset, got.timestamp, got.value or b"")
-            await _patiently(partial(stage.deliver, message))
+            try:
+                await _patiently(partial(stage.deliver, message))
+            except Exception as error:
+                failures.put_nowait(error)
+                raise
             await stream.ack(event)
 
     return agent
 
 
-async def _serve(app: faust.App) -> None:
-    await app.start()
-    await app.wait_until_stopped()
-    raise ValuescopeError(f"the worker failed: {app.crash_reason!r}; started again, it resumes where it was")
+async def _serve(make: Callable[[], faust.App]) -> None:
+    """Faust's consumer can crash in a broker's outage. The stages hold all the state, so a new app takes over."""
+    while True:
+        app = make()
+        try:
+            with suppress(KafkaError, ConnectionError):
+                await app.start()
+                await app.wait_until_stopped()
+        finally:
+            with suppress(Exception):  # a crashed app fails to stop in many ways
+                await asyncio.wait_for(app.stop(), STOP_LIMIT)
+        log.warning("Faust stopped (%r); starting it again", app.crash_reason)
+        await asyncio.sleep(RETRY_AFTER)
+
+
+async def _raise(failures: asyncio.Queue[Exception]) -> None:
+    raise await failures.get()
 
 
 async def _tend(stage: Stage) -> None:
