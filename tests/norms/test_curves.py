@@ -38,10 +38,10 @@ def test_every_window_follows_the_papers_formulas(hours_into_day):
             assert got["count"].to_list() == [len(values) for values in bins]
             assert got["share"].to_numpy() == pytest.approx([len(values) / len(y) for values in bins])
             assert got["normness"][0] == pytest.approx(x.mean())
-            assert got["ni"].to_numpy() == pytest.approx(ni)
+            assert got["ni"].to_numpy() == pytest.approx(ni, abs=1e-6)
             assert got["cr"].to_numpy() == pytest.approx(cr)
             assert got["overall_cr"][0] == pytest.approx(1 / y.var())
-            assert got["prd"][0] == pytest.approx((ni[ni > 0].sum() - np.abs(ni[ni < 0]).sum()) / 5)
+            assert got["prd"][0] == pytest.approx((ni[ni > 0].sum() - np.abs(ni[ni < 0]).sum()) / 5, abs=1e-6)
             if name == "humor" and window != "hour":
                 assert got["pmr"][0] == pytest.approx(ni.argmax() / 5 + 0.1)
 

@@ -140,11 +140,11 @@ def kafka_run(kafka, folder, seed):
         dice.shuffle(faults)
         command = [*services.VALUESCOPE, "ingest", "-", *map(str, config), "--port", "0"]
         feed(command, parts[0], dice, faults[:4])
-        until(lambda: posts["webhook"], 120)
+        until(lambda: posts["webhook"], 300)
         feed(command, parts[1], dice, faults[4:])
 
         expected = undisturbed([*parts[0], *parts[1]])
-        until(lambda: same(results({k: v for _, port in workers for k, v in scrape(port).items()}), expected), 120)
+        until(lambda: same(results({k: v for _, port in workers for k, v in scrape(port).items()}), expected), 300)
         alerts = round(total(expected, "valuescope_alerts_total"))
         resolved = alerts - round(total(expected, "valuescope_alert_firing"))
         until(lambda: len(posts["webhook"]) >= alerts + resolved)

@@ -175,7 +175,7 @@ def prometheus(folder, ports, alertmanager=None):
         "30s": "2s\n  evaluation_interval: 2s",
     }
     config = deployed("prometheus.yml", folder, changes)
-    deployed("rules.yml", folder, {"for: 5m": "for: 4s"})
+    deployed("rules.yml", folder, {"for: 5m": "for: 25s"})
     address = f"127.0.0.1:{free_port()}"
     flags = f"--config.file={config}", f"--storage.tsdb.path={folder}/tsdb", f"--web.listen-address={address}"
 
