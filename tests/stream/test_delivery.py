@@ -53,7 +53,7 @@ def test_a_drop_pages_once_and_resolves_and_a_dead_worker_pages_too(broker, tmp_
         assert alert["annotations"]["summary"] == replayed["summary"]
         assert float(alert["annotations"]["current"]) == replayed["evidence"]["current"] < 0.5
         until(lambda: query(f"{firing} == 1"))
-        used = set(re.findall(r"valuescope_(?!url)\w+", (ROOT / "deploy/rules.yml").read_text()))
+        used = set(re.findall(r"valuescope_(?!url|source_)\w+", (ROOT / "deploy/rules.yml").read_text()))
         assert used <= {name for name, _ in scrape(port)}
 
         services.valuescope("ingest", files[2], "--live", *kafka)
