@@ -119,6 +119,7 @@ def test_the_wheel_alone_runs_the_demo_and_a_replay(tmp_path):
         assert "simulated-gardeners rewards" in services.get(f"http://127.0.0.1:{port}/")
         labels = {"community": "simulated-cyclists", "dimension": "humor", "series": "voted", "window": "28d"}
         assert services.total(services.scrape(port), "valuescope_point_of_maximum_return", **labels) == 0.9
-        assert services.total(services.scrape(port), "valuescope_alert_firing") == 1
+        planted = {"community": "simulated-clockmakers", "kind": "crystallization_drop"}
+        assert services.total(services.scrape(port), "valuescope_alert_firing", **planted) == 1
         demo.terminate()
         assert demo.wait(10) == 0
