@@ -93,3 +93,15 @@ def test_votes_that_come_as_readings_count_like_those_in_a_dump(seed):
     assert_frame_equal(tabulate(community.windows(), DIMENSIONS), tabulate(expected.windows(), DIMENSIONS))
     community.read(readings[:1])
     assert community.counts == {"scored": 300, "removed_later": len(comments.filter(removed)), "late_reading": 1}
+
+
+def test_a_feed_without_clocks_is_cut_off_at_the_limit(monkeypatch):
+    monkeypatch.setattr("valuescope.norms.community.MOST_WAITING", 100)
+    community = Community.new("Kites", DIMENSIONS)
+    first, second, third = scored(3, per_day=60).sort("created_utc").iter_slices(60)
+    for rows in (first, second, third):
+        community.add(rows)
+    assert community.counts == {"scored": 120, "over_limit": 60}
+    community.advance(Clock("Kites", START + 2 * DAY))
+    community.add(third)
+    assert community.counts["scored"] == 180

@@ -16,6 +16,8 @@ from valuescope.norms.windows import ALL, PREDICTED, VOTED, Series, Valued, Wind
 
 NOTES_KEPT = 100
 SMALL_DAY = 2000  # comments
+MOST_WAITING = 1_000_000  # rows for the days after the clock's tomorrow
+MOST_CHUNKS = 32  # of a held day, before they are copied into one
 READING_OUTCOMES = ("deleted_later", "removed_later", "late_reading")  # counted beside what became of comments
 Recorder = Callable[[Window], object]
 
@@ -59,14 +61,16 @@ class Community:
         wanted = "id", "created_utc", "thread", "parent", "post_created_utc", "title", "votes", "skip", "preference"
         on_time = comments.filter(pl.col("created_utc") >= max(self.now, after.time if after else 0) // HOUR * HOUR)
         counts["late"] += len(comments) - len(on_time)
+        on_time = self._within_limit(on_time, self.held, counts)
         by_day = on_time.select(*wanted, *self._names, day=pl.col("created_utc") // DAY)
         for (number,), rows in by_day.partition_by("day", as_dict=True, include_key=False).items():
             held = self.held.get(number, rows.clear())
-            new = rows.filter(rows["id"].is_first_distinct() & ~rows["id"].is_in(held["id"].implode()))
+            known = held["id"].filter(held["id"].is_in(rows["id"].implode()))  # hashes the few, not the many
+            new = rows.filter(rows["id"].is_first_distinct() & ~rows["id"].is_in(known.implode()))
             counts["duplicate"] += len(rows) - len(new)
             counts["scored"] += new["skip"].null_count()
             counts.update(new["skip"].drop_nulls())
-            self.held[number] = pl.concat([held, new], rechunk=True)
+            self.held[number] = pl.concat([held, new], rechunk=held.n_chunks() >= MOST_CHUNKS or len(held) < SMALL_DAY)
             self._days.pop(number, None)
         self.counts = dict(+counts)
 
@@ -76,6 +80,7 @@ class Community:
         closed = max(self.voted.until, after.voted if after else 0) // HOUR * HOUR
         on_time = readings.filter(pl.col("created_utc") >= closed)
         counts["late_reading"] += len(readings) - len(on_time)
+        on_time = self._within_limit(on_time, self.readings, counts)
         by_day = on_time.select("id", "gone", reading="votes", day=pl.col("created_utc") // DAY)
         for (number,), rows in by_day.partition_by("day", as_dict=True, include_key=False).items():
             held = self.readings.get(number, rows.clear())
@@ -145,6 +150,15 @@ class Community:
                     windows += series.hours(day, preference, series.until)
             found |= {(w.series, w.span, w.end): w for w in windows if w.span == ALL or not closed}
         return sorted(found.values(), key=lambda window: window.end)
+
+    def _within_limit(self, rows: pl.DataFrame, store: dict[int, pl.DataFrame], counts: Counter) -> pl.DataFrame:
+        """Without this, a feed that sends no clocks would fill the memory."""
+        today = self.now // DAY
+        if sum(len(day) for number, day in store.items() if number > today + 1) < MOST_WAITING:
+            return rows
+        kept = rows.filter(pl.col("created_utc") < (today + 2) * DAY)
+        counts["over_limit"] += len(rows) - len(kept)
+        return kept
 
     def _close(self, series: Series, day: Day, record: Recorder | None) -> None:
         if series is self.voted:

@@ -36,9 +36,9 @@ class Day:
     @cached_property
     def thread(self) -> np.ndarray:
         """A number for each row's thread, the same on every day and machine; 0 where it is unknown."""
-        names = self.comments["thread"].to_list()
-        numbers = {name: 1 + zlib.crc32(name.encode()) if name else 0 for name in set(names)}
-        return np.array([numbers[name] for name in names], np.int64)
+        threads = self.comments["thread"].fill_null("")
+        numbers = [1 + zlib.crc32(name.encode()) if name else 0 for name in threads.unique().sort().to_list()]
+        return np.array(numbers, np.int64)[threads.rank("dense").to_numpy() - 1]
 
     def rows(self, start: int, end: int) -> slice:
         return slice(*np.searchsorted(self.time, [start, end]))

@@ -15,6 +15,7 @@ from valuescope.schema import MAX_BYTES
 from valuescope.stream.kafka.broker import Broker
 
 FORMAT = 1
+PIECE_BYTES = MAX_BYTES * 99 // 100  # data that does not compress grows a little
 
 
 class Piece(msgspec.Struct):
@@ -27,11 +28,19 @@ class Piece(msgspec.Struct):
 
 async def save(broker: Broker, topic: str, partition: int, position: int, state: bytes) -> None:
     """Store state in pieces, and only then delete what came before it."""
-    packed = await asyncio.to_thread(zlib.compress, state, 1)
-    name, starts = uuid.uuid4().hex, range(0, len(packed), MAX_BYTES)
-    pieces = (Piece(FORMAT, name, position, len(starts), packed[at : at + MAX_BYTES]) for at in starts)
-    first, *_ = await broker.send(topic, ((partition, msgspec.msgpack.encode(piece)) for piece in pieces))
-    await broker.admin.delete_records({TopicPartition(topic, partition): RecordsToDelete(first)})
+    name, starts = uuid.uuid4().hex, range(0, max(len(state), 1), PIECE_BYTES)
+    deflater = zlib.compressobj(1)
+
+    def deflate(start: int) -> bytes:
+        """One piece at a time, since a worker may be near its memory's limit."""
+        data = deflater.compress(state[start : start + PIECE_BYTES])
+        data += deflater.flush(zlib.Z_FINISH if start == starts[-1] else zlib.Z_SYNC_FLUSH)
+        return msgspec.msgpack.encode(Piece(FORMAT, name, position, len(starts), data))
+
+    offsets: list[int] = []
+    for start in starts:
+        offsets += await broker.send(topic, [(partition, await asyncio.to_thread(deflate, start))])
+    await broker.admin.delete_records({TopicPartition(topic, partition): RecordsToDelete(offsets[0])})
 
 
 async def load(broker: Broker, topic: str, partition: int) -> tuple[int, bytes] | None:
@@ -50,7 +59,7 @@ async def load(broker: Broker, topic: str, partition: int) -> tuple[int, bytes] 
 
 
 def _inflate(pieces: list[Piece]) -> bytes:
-    """Letting go of each piece as it is used, since a worker may be near its memory's limit."""
+    """Lets go of each piece as it is used."""
     inflater, state = zlib.decompressobj(), io.BytesIO()
     for piece in pieces:
         state.write(inflater.decompress(piece.data))
