@@ -4,13 +4,15 @@ import json
 from argparse import Namespace
 from typing import Any
 
+from valuescope.cli.options import options_of
 from valuescope.cli.printing import columns, printable
 from valuescope.errors import ValuescopeError
 from valuescope.norms import words
 from valuescope.norms.alerts import message
 from valuescope.norms.alerts.detector import WARM_UP
 from valuescope.norms.day import days_of
-from valuescope.offline.backtest import Plan, backtest
+from valuescope.offline.backtest import Plan
+from valuescope.offline.backtest import backtest as run
 from valuescope.stream import inputs, progress
 
 ORDERS = {"days_shuffled": "days shuffled", "weeks_shuffled": "weeks shuffled", "real_order": "real order"}
@@ -24,14 +26,15 @@ PLANTED = {
 }
 
 
-def run(args: Namespace, options: inputs.Options) -> None:
+def backtest(args: Namespace) -> None:
+    options = options_of(args)
     header, batches = inputs.scored_history(args.files, options)
     plan = Plan(options.config.false_alerts_per_year, args.shuffles, args.plantings, args.seed)
     community = None
     for community, each in days_of((batch for batch, _ in batches), [d.name for d in header.dimensions]):
         days = list(each)
         with progress.bar("Backtesting", plan.passes, shown=True, unit="passes") as bar:
-            real, rows = backtest(community, days, header.dimensions, plan, bar.update)
+            real, rows = run(community, days, header.dimensions, plan, bar.update)
         incidents = [
             message.record(incident, options.config.public_url or "report.html") for incident in real.incidents
         ]

@@ -4,16 +4,12 @@ import threading
 from argparse import Namespace
 from contextlib import suppress
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from valuescope import config
+from valuescope.cli.options import options_of
 from valuescope.cli.printing import printable
 from valuescope.errors import ValuescopeError
 from valuescope.events import Acceptance
-from valuescope.stream import inputs, progress
-
-if TYPE_CHECKING:
-    from valuescope.models.bundle import Bundle
 
 COMMUNITIES_PRINTED = 20
 
@@ -21,7 +17,7 @@ COMMUNITIES_PRINTED = 20
 def demo(args: Namespace) -> None:
     from valuescope.stream.demo import Demo
 
-    options = _options(args)
+    options = options_of(args)
     show = Demo(options)
     with suppress(KeyboardInterrupt), show.serving(options.config.host, options.config.port) as address:
         print(f"Playing simulated communities. Page: {address}/  Metrics: {address}/metrics", flush=True)
@@ -33,13 +29,13 @@ def demo(args: Namespace) -> None:
 def score(args: Namespace) -> None:
     from valuescope.stream.score import score_files
 
-    print(f"{_counts(*score_files(args.files, args.out, _options(args)))} Wrote {args.out}")
+    print(f"{_counts(*score_files(args.files, args.out, options_of(args)))} Wrote {args.out}")
 
 
 def replay(args: Namespace) -> None:
     from valuescope.stream.replay import replay_files
 
-    result = replay_files(args.files, args.out, _options(args))
+    result = replay_files(args.files, args.out, options_of(args))
     summary = result.summary
     for community in sorted(summary["communities"].values(), key=lambda c: -c["comments_scored"])[:COMMUNITIES_PRINTED]:
         print(printable(" ".join(filter(None, [community["sentence"], community["learning"]]))))
@@ -51,13 +47,13 @@ def replay(args: Namespace) -> None:
 def watch(args: Namespace) -> None:
     from valuescope.stream.watch import run
 
-    run(args.names, args.seed, _options(args))
+    run(args.names, args.seed, options_of(args))
 
 
 def ingest(args: Namespace) -> None:
     from valuescope.stream.kafka.ingest import ingest_feed, ingest_files
 
-    options, files = _options(args), [path for path in args.files if str(path) != "-"]
+    options, files = options_of(args), [path for path in args.files if str(path) != "-"]
     feed = (args.reddit or []) + ["-"] * (len(files) < len(args.files))
     if not files and not feed:
         raise ValuescopeError("give files, --reddit SUBREDDIT..., or - for standard input")
@@ -79,57 +75,15 @@ def note(args: Namespace) -> None:
     print("Noted.")
 
 
-def backtest(args: Namespace) -> None:
-    from valuescope.cli.backtest import run
-
-    run(args, _options(args))
-
-
 def worker(args: Namespace) -> None:
     from valuescope.stream.kafka.worker import run
 
-    run(_options(args))
-
-
-def preference(args: Namespace) -> None:
-    from valuescope.export_onnx.build import retrain_preference
-    from valuescope.offline.preference import sample
-
-    options = _options(args)
-    votes = sample(inputs.open_dump(args.files, options), args.per_community)
-    scorer = inputs.open_scorer(options)
-    with progress.bar("Encoding", len(votes), shown=True) as bar:
-        bundle = retrain_preference(scorer, votes, args.out, bar.update)
-    _announce(bundle)
-
-
-def export(args: Namespace) -> None:
-    from valuescope.export_onnx import build
-    from valuescope.offline.preference import sample
-
-    credit = args.credit.read_text(encoding="utf-8") if args.credit else ""
-    votes = sample(inputs.open_dump(args.files, _options(args)), args.per_community)
-    with progress.bar("Encoding", len(votes), shown=True) as bar:
-        bundle = build.export(
-            args.checkpoint, args.reference, votes, args.out, args.widths, args.validation, credit, bar.update
-        )
-    _announce(bundle)
-
-
-def _announce(bundle: "Bundle") -> None:
-    if tested := bundle.manifest.measurements["preference"]["test"].get("all"):
-        print(f"Predicted against voted preference: Spearman {tested['spearman']} on {tested['comments']:,} held out.")
-    print(f"Wrote bundle {bundle.id}. Use it with --bundle {bundle.folder}")
+    run(options_of(args))
 
 
 def _counts(scored: int, skipped: dict[str, int]) -> str:
     reasons = ", ".join(f"{count:,} {reason}" for reason, count in skipped.items())
     return f"Scored {scored:,} comments" + (f"; skipped {reasons}." if reasons else ".")
-
-
-def _options(args: Namespace) -> inputs.Options:
-    given = {name: value for name, value in vars(args).items() if name in config.Config.__struct_fields__}
-    return inputs.Options(config.load(args.config, **given), args.community, progress=True)
 
 
 def _tell(args: Namespace, **fields: list) -> None:
@@ -146,4 +100,4 @@ def _tell(args: Namespace, **fields: list) -> None:
     else:
         from valuescope.stream.kafka.ingest import tell
 
-        tell(_options(args).config, events)
+        tell(options_of(args).config, events)

@@ -4,10 +4,19 @@ import logging
 import signal
 import sys
 from collections.abc import Sequence
+from pkgutil import resolve_name
 
 from valuescope.cli.arguments import parser
 from valuescope.cli.printing import printable
 from valuescope.errors import ValuescopeError
+
+EXTRAS = {
+    "onnx": "export",
+    **dict.fromkeys(["torch", "transformers", "sklearn"], "train"),
+    **dict.fromkeys(["statsmodels", "matplotlib"], "studies"),
+    "bert_score": "simulate",
+    **dict.fromkeys(["grafana_foundation_sdk", "grafana_client"], "grafana"),
+}
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -19,9 +28,12 @@ def main(argv: Sequence[str] | None = None) -> int:
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # unwind, so that drafts are removed
 
     try:
-        from valuescope.cli import commands
-
-        getattr(commands, args.run)(args)
+        resolve_name(args.run)(args)
+    except ModuleNotFoundError as error:
+        if not (extra := EXTRAS.get((error.name or "").partition(".")[0])):
+            raise
+        print(f"valuescope: this needs {error.name}: install valuescope's `{extra}` extra", file=sys.stderr)
+        return 1
     except (ValuescopeError, OSError) as error:
         message = f"{error.filename}: {error.strerror}" if isinstance(error, OSError) and error.filename else error
         print("valuescope:", printable(str(message)), file=sys.stderr)

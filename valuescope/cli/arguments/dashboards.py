@@ -1,0 +1,7 @@
+"""The dashboards commands."""
+
+from typing import Any
+
+
+def declare(commands: Any) -> None:
+    pass

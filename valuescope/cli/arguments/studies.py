@@ -1,0 +1,7 @@
+"""The studies commands."""
+
+from typing import Any
+
+
+def declare(commands: Any) -> None:
+    pass
