@@ -31,6 +31,9 @@ CONTEXT = pl.Schema(
     }
 )
 COMMENT = pl.Schema([*CONTEXT.items(), ("text", pl.String)])
+SKETCH, SKETCH_UNIT = 12, 32  # a comment's embedding in this many bytes, with this many steps to a deviation
+# What the Scorer adds in place of the text, beside a column for each dimension.
+SCORES = pl.Schema({"preference": pl.Float32(), "english": pl.Boolean(), "sketch": pl.Array(pl.Int8, SKETCH)})
 READING = pl.Schema(
     [*((name, CONTEXT[name]) for name in ("id", "community", "created_utc", "votes")), ("gone", pl.String)]
 )

@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 import pytest
 
-from valuescope.events import CONTEXT, DAY, Clock, Dimension
+from valuescope.events import CONTEXT, DAY, SKETCH, Clock, Dimension
 from valuescope.norms.monitor import Monitor
 from valuescope.sources import simulated
 
@@ -67,6 +67,8 @@ def scored(days, per_day=300, seed=0, taste=0.0, threads_a_day=20, thread_effect
         politeness=politeness,
         humor=humor,
         preference=(level - 1.8).astype(np.float32),
+        english=True,
+        sketch=np.zeros((size, SKETCH), np.int8),
     )
 
 

@@ -37,7 +37,7 @@ class Bundle:
     folder: Path
     manifest: Manifest
     normness: dict[str, np.ndarray]  # weight, bias, quantiles
-    preference: dict[str, np.ndarray]  # weight
+    preference: dict[str, np.ndarray]  # as `preference.Heads` describes
 
     @classmethod
     def load(cls, folder: Path | str | None = None) -> "Bundle":

@@ -3,9 +3,11 @@
 import numpy as np
 import polars as pl
 
+from valuescope.events import SKETCH
 from valuescope.models import preference
 from valuescope.models.bundle import ENCODER, TOKENIZER, Bundle
 from valuescope.models.encoder import Encoder, open_session
+from valuescope.models.english import is_english
 from valuescope.models.text import clean
 
 TITLES_KEPT = 10_000
@@ -18,33 +20,38 @@ class Scorer:
         self.encoder = Encoder(session, bundle.folder / TOKENIZER, bundle.manifest.max_tokens)
         self.columns = [*(dimension.name for dimension in bundle.dimensions), "preference"]
         self._scales = [_rank_scale(quantiles) for quantiles in bundle.normness["quantiles"]]
+        self._heads = preference.Heads(bundle.preference, bundle.normness["weight"].shape[1])
         self._titles: dict[str, np.ndarray] = {}
         self.batch_size = 16_384 if self.encoder.padded else 2048  # comments to a call that keep the device busy
 
     def score(self, comments: pl.DataFrame) -> pl.DataFrame:
-        """Swap the text for a column per dimension and `preference`, which are null in skipped rows."""
+        """Swap the text for a column per dimension and `events.SCORES`. Skipped rows get nulls and a zero sketch."""
         wanted = comments["skip"].is_null()
         scores = np.full((len(comments), len(self.columns)), np.nan, np.float32)
+        sketch = np.zeros((len(comments), SKETCH), np.int8)
         if wanted.any():
-            raw, features = self.measure(comments.filter(wanted))
+            kept, rows = comments.filter(wanted), wanted.to_numpy()
+            raw, features = self.measure(kept)
             ranks = [np.interp(values, *scale) for values, scale in zip(raw.T, self._scales, strict=True)]
-            scores[wanted.to_numpy()] = np.column_stack([*ranks, _product(features, self.bundle.preference["weight"])])
+            scores[rows] = np.column_stack([*ranks, self._heads.predict(kept["community"], features)])
+            sketch[rows] = self._heads.sketch(features)
         columns = (pl.Series(name, scores[:, i], nan_to_null=True) for i, name in enumerate(self.columns))
-        return comments.drop("text").with_columns(columns)
+        english = pl.when(wanted).then(is_english(comments["text"]))
+        return comments.drop("text").with_columns(*columns, english=english, sketch=sketch)
 
     def measure(self, comments: pl.DataFrame) -> tuple[np.ndarray, np.ndarray]:
         """Unranked normness with length as its last column, and the preference head's inputs."""
         texts = [clean(text) for text in comments["text"].to_list()]
         titles = comments["title"].to_list()
-        if len(self._titles) > TITLES_KEPT:
-            self._titles.clear()
-        unseen = list({title for title in titles if title and title not in self._titles})
+        # Replaced and never cleared, since another thread may be using it.
+        known = self._titles = self._titles if len(self._titles) <= TITLES_KEPT else {}
+        unseen = list({title for title in titles if title and title not in known})
         embedded = self.encoder.embed(texts + [clean(title) for title in unseen])
         # Float64 from here on, so that the order of summation, which varies with batch size, rounds away.
         text = embedded[: len(texts)].astype(np.float64)
-        self._titles.update(zip(unseen, embedded[len(texts) :].copy(), strict=True))
+        known.update(zip(unseen, embedded[len(texts) :].copy(), strict=True))
         nothing = np.zeros(text.shape[1])
-        title = np.array([self._titles.get(title, nothing) for title in titles], np.float64)
+        title = np.array([known.get(title, nothing) for title in titles], np.float64)
         length = np.array([len(text) for text in texts])
         head = self.bundle.normness
         raw = np.column_stack([_product(text, head["weight"]) + head["bias"], length])

@@ -7,10 +7,11 @@ from dataclasses import dataclass, field
 import numpy as np
 import polars as pl
 
-from valuescope.events import DAY, HOUR, Clock, Dimension, Note
+from valuescope.events import DAY, HOUR, SCORES, Clock, Dimension, Note
 from valuescope.norms.alerts.watch import FALSE_ALERTS, Watch
 from valuescope.norms.curves import LEAST_COMMENTS
 from valuescope.norms.day import Day
+from valuescope.norms.learner import Learner
 from valuescope.norms.sums import Sums
 from valuescope.norms.windows import ALL, PREDICTED, VOTED, Series, Valued, Window
 
@@ -19,6 +20,7 @@ SMALL_DAY = 2000  # comments
 MOST_WAITING = 1_000_000  # rows for the days after the clock's tomorrow
 MOST_CHUNKS = 32  # of a held day, before they are copied into one
 READING_OUTCOMES = ("deleted_later", "removed_later", "late_reading")  # counted beside what became of comments
+NOT_ENGLISH = "not_english"  # counted too, and part of `scored`
 Recorder = Callable[[Window], object]
 
 
@@ -40,6 +42,7 @@ class Community:
     held: dict[int, pl.DataFrame] = field(default_factory=dict)  # by day, until no window or fit needs the rows
     readings: dict[int, pl.DataFrame] = field(default_factory=dict)  # by their comment's day, as long as it is held
     counts: dict[str, int] = field(default_factory=dict)  # scored, duplicate, late and the reasons for skipping
+    learner: Learner = field(default_factory=Learner)
 
     @classmethod
     def new(cls, name: str, dimensions: list[Dimension], false_alerts: float = FALSE_ALERTS) -> "Community":
@@ -58,7 +61,7 @@ class Community:
     def add(self, comments: pl.DataFrame, after: Clock | None = None) -> None:
         """`after` is a clock that was sent before these rows, and makes them late even if it has not been applied."""
         counts = Counter(self.counts)
-        wanted = "id", "created_utc", "thread", "parent", "post_created_utc", "title", "votes", "skip", "preference"
+        wanted = "id", "created_utc", "thread", "parent", "post_created_utc", "title", "votes", "skip", *SCORES
         on_time = comments.filter(pl.col("created_utc") >= max(self.now, after.time if after else 0) // HOUR * HOUR)
         counts["late"] += len(comments) - len(on_time)
         on_time = self._within_limit(on_time, self.held, counts)
@@ -69,6 +72,7 @@ class Community:
             new = rows.filter(rows["id"].is_first_distinct() & ~rows["id"].is_in(known.implode()))
             counts["duplicate"] += len(rows) - len(new)
             counts["scored"] += new["skip"].null_count()
+            counts[NOT_ENGLISH] += int((~new["english"]).sum())
             counts.update(new["skip"].drop_nulls())
             self.held[number] = pl.concat([held, new], rechunk=held.n_chunks() >= MOST_CHUNKS or len(held) < SMALL_DAY)
             self._days.pop(number, None)
@@ -163,9 +167,10 @@ class Community:
     def _close(self, series: Series, day: Day, record: Recorder | None) -> None:
         if series is self.voted:
             preference = self.last_voted = self.watch.close_votes(day, self.day(day.number - 1)).preference
+            self.learner.learn(day, preference)
         else:
             self.watch.close_day(day)
-            preference = day.column("preference")
+            preference = self.learner.predict(day)
         series.close(day, preference)
         if record:
             rolling = (w for w in series.rolling(day.end, [(day, preference)]) if w.span not in ("hour", ALL))
@@ -176,7 +181,7 @@ class Community:
         numbers = sorted({(series.until - DAY) // DAY, (series.until - 1) // DAY})
         days = [day for number in numbers if (day := self.day(number, series.until))]
         if series is self.predicted:
-            return [(day, day.column("preference")) for day in days]
+            return [(day, self.learner.predict(day)) for day in days]
         return [
             (
                 day,

@@ -8,8 +8,10 @@ from itertools import groupby
 import numpy as np
 import polars as pl
 
-from valuescope.events import DAY
+from valuescope.events import DAY, HOUR
 from valuescope.norms.sums import GROUPS, Sums
+
+MOST_FOREIGN = 0.25  # an hour or day with a larger share that is not English is not judged
 
 
 class Day:
@@ -39,6 +41,17 @@ class Day:
         threads = self.comments["thread"].fill_null("")
         numbers = [1 + zlib.crc32(name.encode()) if name else 0 for name in threads.unique().sort().to_list()]
         return np.array(numbers, np.int64)[threads.rank("dense").to_numpy() - 1]
+
+    @cached_property
+    def legible(self) -> np.ndarray:
+        """The rows that are English, and whose hour is."""
+        english, hour = self.comments["english"].to_numpy(), (self.time - self.start) // HOUR
+        return english & (np.bincount(hour, ~english) <= MOST_FOREIGN * np.bincount(hour))[hour]
+
+    @property
+    def judged(self) -> np.ndarray:
+        """The legible rows, if the whole day is English."""
+        return self.legible & (len(self) - self.comments["english"].sum() <= MOST_FOREIGN * len(self))
 
     def rows(self, start: int, end: int) -> slice:
         return slice(*np.searchsorted(self.time, [start, end]))

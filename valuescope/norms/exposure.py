@@ -14,6 +14,7 @@ LEAST_VOTES = 200  # with fewer earlier votes than this, a day is part of its ow
 DAY_WEIGHT = 1000  # a day counts as this many votes at most
 UNVOTED_RUN, UNVOTED_ONES = 50, 46  # so many scores of 1 among so many in a row were read before anyone voted
 LEAST_SPREAD = 0.1
+EXTREME = 4  # a head learns from preferences cut to this, so that a few viral comments do not steer it
 
 
 def signed_log(votes: np.ndarray) -> np.ndarray:

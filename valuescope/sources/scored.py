@@ -26,7 +26,8 @@ class Header(msgspec.Struct):
 
 def columns(dimensions: Sequence[Dimension], full: bool) -> list[str]:
     shared = ["id", "community", "created_utc", *(dimension.name for dimension in dimensions), "preference"]
-    return [*shared, "votes", "thread", "parent", "post_created_utc", "title", "author_hash"] if full else shared
+    context = "votes", "thread", "parent", "post_created_utc", "title", "author_hash"
+    return [*shared, *context, "english", "sketch"] if full else shared
 
 
 def read_header(path: Path) -> Header | None:

@@ -41,7 +41,7 @@ class Bursts:
     def close(self, day: Day, start: int, end: int) -> Iterator[tuple[int, list[Episode]]]:
         """Go through the hours. For each that needs a look, yield its start and the episodes that it ends."""
         edges = np.searchsorted(day.time, np.arange(start, end + 1, HOUR))
-        running = np.column_stack([np.ones(len(day)), day.normness]).cumsum(0)
+        running = (np.column_stack([np.ones(len(day)), day.normness]) * day.legible[:, None]).cumsum(0)
         sums = np.diff(np.vstack([np.zeros(running.shape[1]), running])[edges], axis=0)
         for hour, row in zip(range(start, end, HOUR), sums.tolist(), strict=True):
             self.recent[hour] = row
@@ -52,6 +52,7 @@ class Bursts:
     def judge(self, day: Day, start: int, false_alerts: float, quiet: bool) -> Incident | None:
         """The incident that this hour opens. With `quiet`, that can only be a notice."""
         rows = np.arange(len(day))[day.rows(start, start + HOUR)]
+        rows = rows[day.legible[rows]]
         if len(rows) < hours.LEAST_COMMENTS:
             return None
         nothing = [0.0] * (1 + len(self.dimensions))

@@ -77,7 +77,7 @@ class Watch:
                 behavior.incident = opened
 
     def close_day(self, day: Day) -> None:
-        kept = np.ones(len(day), bool)
+        kept = day.judged
         for span in self.passed_bursts:
             kept[day.rows(*span)] = False
         self.passed_bursts = []
@@ -97,7 +97,8 @@ class Watch:
     def close_votes(self, day: Day, yesterday: Day | None) -> Votes:
         votes = self.votes(day, yesterday)
         self.exposure.learn(day, votes)
-        sample = Sample(day, np.flatnonzero(~np.isnan(votes.level)), day.end + VOTE_DELAY, votes.residual, votes.level)
+        rows = np.flatnonzero(~np.isnan(votes.level) & day.judged)
+        sample = Sample(day, rows, day.end + VOTE_DELAY, votes.residual, votes.level)
         for kind in (PREFERENCE, CRYSTALLIZATION):
             self._judge(kind, sample)
         return votes
