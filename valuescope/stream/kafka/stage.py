@@ -53,7 +53,7 @@ class Stage(ABC):
         self.owned: set[int] | None = None  # until the first assignment
         self._places: dict[int, Place] = {}
         self._ends: dict[int, int] = {}
-        self._turn = asyncio.Lock()
+        self._turn, self._saving = asyncio.Lock(), asyncio.Lock()
         self._delivered_at = self._progress_at = time.monotonic()
         name = f"valuescope_worker_{type(self).__name__.lower()}"
         self._handled = Counter(f"{name}_messages", "Messages that this stage has handled.", registry=registry)
@@ -108,17 +108,19 @@ class Stage(ABC):
     async def checkpoint(self, changed: int | None = None, only_due: bool = False) -> None:
         """Save the partitions that have moved, or only the one that has `changed`, even without moving."""
         for partition in list(self._places) if changed is None else [changed]:
-            async with self._turn:
-                place, started = self._places.get(partition), time.monotonic()
-                if not place or (changed is None and place.position == place.saved):
-                    continue
-                if only_due and started < place.save_at:
-                    continue
-                state = await asyncio.to_thread(self.state, partition)
-                await checkpoints.save(self.broker, self.state_topic, partition, place.position, state)
-                place.saved = place.position
+            async with self._saving:
+                async with self._turn:  # messages wait only while the state is copied
+                    place, started = self._places.get(partition), time.monotonic()
+                    if not place or (changed is None and place.position == place.saved):
+                        continue
+                    if only_due and started < place.save_at:
+                        continue
+                    position, state = place.position, await asyncio.to_thread(self.state, partition)
+                await checkpoints.save(self.broker, self.state_topic, partition, position, state)
+                place.saved = position
                 cost = time.monotonic() - started if state else 0
                 place.save_at = started + max(self.checkpoint_every, cost / CHECKPOINT_SHARE)
+                del state  # before the next partition's is made
 
     async def _reach(self, partition: int, stop: int) -> None:
         if partition not in self._places:
