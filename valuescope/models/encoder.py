@@ -66,15 +66,19 @@ def open_session(model: Path, device: str) -> tuple[onnxruntime.InferenceSession
         raise ValuescopeError(f"{model} cannot be loaded: {error}") from error
 
 
+def prepare(tokenizer: Tokenizer, max_tokens: int) -> Tokenizer:
+    tokenizer.no_padding()
+    tokenizer.enable_truncation(max_tokens)
+    tokenizer.encode_special_tokens = True  # a "</s>" in a comment is text
+    return tokenizer
+
+
 class Encoder:
     def __init__(self, session: onnxruntime.InferenceSession, tokenizer: Path, max_tokens: int) -> None:
         self.session = session
         self.max_tokens = max_tokens
         self.padded = len(session.get_inputs()) > 1
-        self.tokenizer = Tokenizer.from_file(str(tokenizer))
-        self.tokenizer.no_padding()
-        self.tokenizer.enable_truncation(max_tokens)
-        self.tokenizer.encode_special_tokens = True  # a "</s>" in a comment is text
+        self.tokenizer = prepare(Tokenizer.from_file(str(tokenizer)), max_tokens)
         self._pool = ThreadPoolExecutor(1 if self.padded else cores(), "encoder")
 
     def embed(self, texts: Sequence[str]) -> np.ndarray:
@@ -97,13 +101,13 @@ class Encoder:
             feed = {"ids": ids, "lengths": lengths[batch]} if self.padded else {"ids": ids}
             return batch, self.session.run(None, feed)
 
-        return self._pool.map(infer, micro_batches(lengths, self.padded))
+        budget = PADDED_BATCH_TOKENS if self.padded else EXACT_BATCH_TOKENS
+        return self._pool.map(infer, micro_batches(lengths, budget, self.padded))
 
 
-def micro_batches(lengths: np.ndarray, padded: bool) -> Iterator[np.ndarray]:
-    """Positions, longest text first. Unless `padded`, the texts of a batch are equally long."""
+def micro_batches(lengths: np.ndarray, budget: int, padded: bool) -> Iterator[np.ndarray]:
+    """Positions, longest text first, `budget` tokens at a time. Unless `padded`, a batch's texts are equally long."""
     order = np.argsort(-lengths, kind="stable")
-    budget = PADDED_BATCH_TOKENS if padded else EXACT_BATCH_TOKENS
     while len(order):
         longest = lengths[order[0]]
         batch = order[: max(1, budget // longest)]

@@ -1,0 +1,1 @@
+"""Training the normness models. Only `labels`, `variants` and `frozen` work without torch."""
