@@ -11,7 +11,8 @@ import polars as pl
 from valuescope.config import load
 from valuescope.errors import ValuescopeError
 from valuescope.events import COMMENT
-from valuescope.stream.inputs import Options, open_scorer
+from valuescope.sources.selection import Moment, Selection
+from valuescope.stream.inputs import Options, open_scorer, writing_to
 
 if TYPE_CHECKING:
     from valuescope.stream.replay import Replay
@@ -38,6 +39,10 @@ def replay(
     out: PathLike | None = None,
     *,
     community: str | None = None,
+    subreddit: str | Iterable[str] | None = None,
+    since: Moment | None = None,
+    until: Moment | None = None,
+    sample: float | None = None,
     bundle: PathLike | None = None,
     device: str | None = None,
     progress: bool = False,
@@ -51,7 +56,9 @@ def replay(
     settings = load(
         _path(config), bundle=bundle and os.fspath(bundle), device=device, false_alerts_per_year=false_alerts_per_year
     )
-    return replay_files(files, _path(out), Options(settings, community, progress))
+    selection = Selection.of(subreddit, since, until, sample)
+    with writing_to(_path(out), Options(settings, community, progress, selection)) as options:
+        return replay_files(files, _path(out), options)
 
 
 def _path(path: PathLike | None) -> Path | None:

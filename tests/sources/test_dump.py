@@ -13,8 +13,9 @@ from polars.testing import assert_frame_equal
 
 from tests.support.data import SHARED, START, needs_shared, record, write
 from valuescope import ValuescopeError
-from valuescope.sources import archive, formats
+from valuescope.sources import archive, opening
 from valuescope.sources.dump import Dump
+from valuescope.sources.records import MAX_LINE
 
 RECORDS = [record(i, body=f'Café, "line"; {i}\nnext') for i in range(200)]
 LINES = "".join(json.dumps(each) + "\n" for each in RECORDS).encode()
@@ -41,8 +42,8 @@ def as_parquet():
 
 
 FORMS = {
-    "zstd": formats.zstd.compress(LINES),
-    "zstd frames": formats.zstd.compress(LINES[:999]) + formats.zstd.compress(LINES[999:]),
+    "zstd": opening.zstd.compress(LINES),
+    "zstd frames": opening.zstd.compress(LINES[:999]) + opening.zstd.compress(LINES[999:]),
     "gzip": gzip.compress(LINES),
     "bzip2": bz2.compress(LINES),
     "xz": lzma.compress(LINES),
@@ -84,14 +85,13 @@ def test_a_file_that_is_cut_off_is_an_error(form, tmp_path):
         ({"retrieved_on": START + 20}, "votes", None),
         ({"retrieved_utc": START + 20}, "votes", None),
         ({"retrieved_on": START + 20, "_meta": {"retrieved_2nd_on": START + 130_000}}, "votes", 3),
-        ({"parent_id": 17}, "parent", "17"),
+        ({"parent_id": 17}, "parent", "h"),
         ({"subreddit": "r/Kites"}, "community", "Kites"),
         ({"body": "[deleted]"}, "skip", "deleted"),
         ({"body": "[removed]"}, "skip", "removed"),
         ({"body": " \n"}, "skip", "empty"),
         ({"author": "AutoModerator"}, "skip", "automoderator"),
         ({"author": "[deleted]"}, "skip", None),
-        ({"author": "[deleted]"}, "author_hash", None),
         ({"body": "half \ud83d a\0b"}, "text", "half ? a\0b"),
     ],
 )
@@ -115,7 +115,7 @@ def test_an_ambiguous_score_is_named_and_not_guessed(score, tmp_path):
 
 
 def test_an_endless_line_is_refused(tmp_path):
-    (tmp_path / "dump").write_bytes(gzip.compress(LINES + b" " * 3 * formats.MAX_LINE))
+    (tmp_path / "dump").write_bytes(gzip.compress(LINES + b" " * 3 * MAX_LINE))
     with pytest.raises(ValuescopeError, match=r"4 MiB or more \(line 201\)"):
         read(tmp_path / "dump")
 

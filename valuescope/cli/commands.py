@@ -10,6 +10,7 @@ from valuescope.cli.options import options_of
 from valuescope.cli.printing import printable
 from valuescope.errors import ValuescopeError
 from valuescope.events import Acceptance
+from valuescope.stream.inputs import writing_to
 
 COMMUNITIES_PRINTED = 20
 
@@ -35,7 +36,8 @@ def score(args: Namespace) -> None:
 def replay(args: Namespace) -> None:
     from valuescope.stream.replay import replay_files
 
-    result = replay_files(args.files, args.out, options_of(args))
+    with writing_to(args.out, options_of(args)) as options:
+        result = replay_files(args.files, args.out, options)
     summary = result.summary
     for community in sorted(summary["communities"].values(), key=lambda c: -c["comments_scored"])[:COMMUNITIES_PRINTED]:
         print(printable(" ".join(filter(None, [community["sentence"], community["learning"]]))))
@@ -47,7 +49,10 @@ def replay(args: Namespace) -> None:
 def watch(args: Namespace) -> None:
     from valuescope.stream.watch import run
 
-    run(args.names, args.seed, options_of(args))
+    options = options_of(args)
+    if options.selection and not args.seed:
+        raise ValuescopeError("--subreddit, --since, --until and --sample narrow the dumps of --seed; give some")
+    run(args.names, args.seed, options)
 
 
 def ingest(args: Namespace) -> None:
@@ -57,6 +62,8 @@ def ingest(args: Namespace) -> None:
     feed = (args.reddit or []) + ["-"] * (len(files) < len(args.files))
     if not files and not feed:
         raise ValuescopeError("give files, --reddit SUBREDDIT..., or - for standard input")
+    if options.selection and not files:
+        raise ValuescopeError("--subreddit, --since, --until and --sample narrow dump files, and none were given")
     if files:
         print(
             f"Sent {ingest_files(files, options, args.live):,} comments to {options.config.prefix}-events", flush=True

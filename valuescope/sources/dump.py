@@ -3,17 +3,21 @@
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 
 import polars as pl
 
 from valuescope.errors import ValuescopeError
-from valuescope.events import LAST_TIME, MAX_TITLE, Clock, community_key
-from valuescope.sources import formats, reddit
+from valuescope.events import COMMENT, LAST_TIME, MAX_TITLE, Clock, community_key
+from valuescope.sources import folders, formats, parallel, reddit
 from valuescope.sources.archive import Archive
+from valuescope.sources.folders import File
+from valuescope.sources.records import MOST_BAD, Block
+from valuescope.sources.selection import Selection
 
 BAD_LINES_LISTED = 100
-_POSTS = {"thread": pl.String, "post_title": pl.String, "post_created_utc": pl.Int64}
+NOTHING_CHOSEN = "no comment is left by --subreddit, --since, --until and --sample"
 
 
 @dataclass
@@ -47,19 +51,27 @@ class Dump:
         community: str | None = None,
         progress: Callable[[int], object] = int,
         latest: int = LAST_TIME,
+        selection: Selection = Selection(),  # noqa: B008
+        extras: Sequence[str] = (),
+        without: Path | None = None,
     ) -> None:
-        if not paths:
-            raise ValuescopeError("no files were given")
-        self._latest = latest  # a row dated after this is a bad line
+        """A row dated after `latest` is a bad line. `extras` are names from `reddit.EXTRAS`. No file comes from the
+        folder `without`, unless it is named.
+        """
+        files = folders.files(paths, without)
+        self._interpret = partial(reddit.interpret, community=community, latest=latest, extras=extras)
+        self._selection, self._columns, self._found = selection, [*COMMENT, *extras], 0
         self.archive = Archive()
         self.skipped = Skipped()
-        posts = [pl.DataFrame(schema=_POSTS)]
-        for path in paths:
-            posts += self._read(path, community, progress)
-        self._posts = pl.concat(posts).sort(pl.all()).unique("thread", keep="first")
+        posts = [table for file in files for table in self._read(file, progress)]
         self.archive.seal()
         if not len(self.archive):
-            raise ValuescopeError(f"{', '.join(map(str, paths))}: only posts were found; add the comments file")
+            names = ", ".join(map(str, files[:3])) + (f" and {len(files) - 3:,} more" if files[3:] else "")
+            if selection and self._found:
+                raise ValuescopeError(f"{names}: {NOTHING_CHOSEN}")
+            found = "only posts were found; add the comments file" if any(map(len, posts)) else "no comments were found"
+            raise ValuescopeError(f"{names}: {found}")
+        self._posts = pl.concat(posts).drop_nulls("thread").group_by("thread").min().sort("thread").rechunk()
         self.skipped.duplicate = self.archive.duplicates
         self.skipped.by_day = self.archive.days.drop_nulls("skip").drop("last").rows()
 
@@ -72,28 +84,38 @@ class Dump:
             yield self._with_posts(batch), clocks
 
     def _with_posts(self, comments: pl.DataFrame) -> pl.DataFrame:
-        posts = self._posts.filter(pl.col("thread").is_in(comments["thread"].unique().implode()))
+        places = self._posts["thread"].search_sorted(comments["thread"].drop_nulls().unique()).unique()
+        posts = self._posts[places.filter(places < len(self._posts))]
         joined = comments.drop("post_created_utc").join(posts, on="thread", how="left", maintain_order="left")
-        title = pl.coalesce("post_title", "title").str.slice(0, MAX_TITLE)
-        return joined.with_columns(title=title).select(comments.columns)
+        title = pl.coalesce("post_title", pl.col("title").str.slice(0, MAX_TITLE))
+        return joined.with_columns(title=title).select(self._columns)
 
-    def _read(self, path: Path, community: str | None, progress: Callable[[int], object]) -> list[pl.DataFrame]:
-        posts, good, bad, example = [], 0, 0, "it holds no comments or posts"
-        for block in formats.read(path):
-            comments, block_posts, problems = reddit.interpret(block, community, self._latest)
+    def _read(self, file: File, progress: Callable[[int], object]) -> list[pl.DataFrame]:
+        posts, good, bad, example = [], 0, 0, ""
+        blocks = formats.read(file, self._selection.subreddits)
+        for comments, block_posts, problems, count in parallel.mapped(self._chosen, blocks):
             self.archive.add(comments)
-            posts.append(block_posts)
+            posts += block_posts
             if problems and not bad:
                 example = "line {}: {}".format(*problems[0])
-            good += len(comments) + len(block_posts)
+            good += count
             bad += len(problems)
             listed = self.skipped.bad_lines
             for line, reason in problems[: BAD_LINES_LISTED - len(listed)]:
-                listed.append({"file": path.name, "line": line, "reason": reason})
-            progress(len(comments))
-            if bad > max(good, 1000):
+                listed.append({"file": file.path.name, "line": line, "reason": reason})
+            progress(count)
+            if bad > max(good, MOST_BAD):
                 break
-        if not good or bad > good:
-            raise ValuescopeError(f"{path} cannot be read as a dump: {example}")
+        if bad > good:
+            raise ValuescopeError(f"{file} cannot be read as a dump: {example}")
         self.skipped.malformed += bad
+        self._found += good
         return posts
+
+    def _chosen(self, block: Block) -> tuple[pl.DataFrame, list[pl.DataFrame], list[tuple[int, str]], int]:
+        """Comments, posts, bad lines, and how many records were sound, chosen or not."""
+        if not len(block.table):
+            return block.table, [], block.bad, block.unwanted
+        comments, posts, problems = self._interpret(block)
+        count = len(comments) + len(posts) + block.unwanted
+        return self._selection.comments(comments), [self._selection.posts(posts).drop("community")], problems, count

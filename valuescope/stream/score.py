@@ -8,9 +8,9 @@ import polars as pl
 
 from valuescope.errors import ValuescopeError
 from valuescope.files import replacing
-from valuescope.sources import scored
+from valuescope.sources import folders, parallel, scored
 from valuescope.sources.spool import Spool
-from valuescope.stream import inputs, progress
+from valuescope.stream import inputs, progress, resume
 
 SUFFIXES = (".parquet", ".jsonl", ".csv")
 
@@ -20,16 +20,17 @@ def score_files(paths: Sequence[Path], out: Path, options: inputs.Options) -> tu
     suffix = out.suffix.lower()
     if suffix not in SUFFIXES:
         raise ValuescopeError(f"{out}: the output must end in {', '.join(SUFFIXES)}")
-    if out.is_dir() or any(out.resolve() == path.resolve() for path in paths):
+    if out.is_dir() or any(out.resolve() == file.path.resolve() for file in folders.files(paths)):
         raise ValuescopeError(f"{out} is a folder or one of the inputs; choose another output")
     dump = inputs.open_dump(paths, options)
-    with replacing(out) as draft:
+    with resume.journal(out) as journal, replacing(out) as draft:
         scorer = inputs.open_scorer(options)
         columns = scored.columns(scorer.bundle.dimensions, full=suffix == ".parquet")
         spool, tickets, count = Spool(), [], 0
         with progress.bar("Scoring", len(dump.archive), options.progress) as bar:
-            for batch in dump.in_input_order(scorer.batch_size):
-                table = scorer.score(batch).filter(pl.col("skip").is_null()).select(columns)
+            for batch in parallel.ahead(dump.in_input_order(scorer.batch_size)):
+                table = journal.score(scorer, batch).with_columns(author_hash=pl.lit(None, pl.String))
+                table = table.filter(pl.col("skip").is_null()).select(columns)
                 tickets.append(spool.put(_inert(table) if suffix == ".csv" else table))
                 count += len(table)
                 bar.update(len(batch))

@@ -16,8 +16,19 @@ def command(commands: Any, name: str, summary: str, module: str = "commands") ->
 
 
 def files(parser: Parser) -> None:
-    parser.add_argument("files", type=Path, nargs="+", metavar="FILE", help="comments and submissions, in any order")
-    parser.add_argument("--community", metavar="NAME", help="the community of rows that name none")
+    text = "comments and submissions, in any order: files, folders, or - for standard input"
+    parser.add_argument("files", type=Path, nargs="+", metavar="FILE", help=text)
+    reading(parser)
+
+
+def reading(parser: Parser) -> None:
+    add = parser.add_argument_group("reading dumps").add_argument
+    add("--community", metavar="NAME", help="the community of rows that name none")
+    text = "only this community; repeat it, or separate names with commas"
+    add("--subreddit", dest="only_subreddit", action="append", metavar="NAME", help=text)
+    add("--since", dest="only_since", metavar="DATE", help="only comments from this UTC date or time on")
+    add("--until", dest="only_until", metavar="DATE", help="only comments before this UTC date or time")
+    add("--sample", dest="only_sample", metavar="SHARE", help="only this share of whole threads, such as 0.1 or 10%%")
 
 
 def models(parser: Parser) -> None:

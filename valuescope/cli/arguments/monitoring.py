@@ -48,6 +48,7 @@ def declare(commands: Any) -> None:
     watch.add_argument(
         "--seed", type=Path, nargs="+", default=[], metavar="FILE", help="dumps to learn a baseline from"
     )
+    flags.reading(watch)
     watch.add_argument("--state", metavar="DIR", help="default: valuescope-state")
     flags.listening(watch)
     flags.alerting(watch)
@@ -55,7 +56,7 @@ def declare(commands: Any) -> None:
 
     ingest = flags.command(commands, "ingest", "send dump files, live subreddits or events to Kafka")
     ingest.add_argument("files", type=Path, nargs="*", metavar="FILE", help="dumps, or - for events on standard input")
-    ingest.add_argument("--community", metavar="NAME", help="the community of rows that name none")
+    flags.reading(ingest)
     ingest.add_argument("--live", action="store_true", help="the files are current, so their alerts may page")
     ingest.add_argument("--reddit", nargs="+", metavar="SUBREDDIT", help="follow these, after any files")
     ingest.add_argument("--state", metavar="DIR", help="for --reddit (default: valuescope-state)")

@@ -1,0 +1,159 @@
+"""A JSON record on each line. polars parses blocks in which every line is sound; the others go line by line."""
+
+import io
+import re
+from collections.abc import Callable, Collection, Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import partial
+from typing import Any, TypeVar
+
+import msgspec
+import polars as pl
+
+from valuescope.sources import parallel
+from valuescope.sources.documents import LENIENT, MAX_DEPTH, TOO_DEEP, too_deep
+from valuescope.sources.records import (
+    BYTES_PER_BLOCK,
+    MAX_LINE,
+    META_FIELDS,
+    MIB,
+    MOST_BAD,
+    OWN_FIELDS,
+    ROWS_PER_BLOCK,
+    Block,
+    Record,
+    Unreadable,
+    without_surrogates,
+)
+
+T = TypeVar("T")
+CHUNK = 4 * MIB
+_SCHEMA = pl.Schema(
+    [*((name, pl.String()) for name in OWN_FIELDS), ("_meta", pl.Struct(dict.fromkeys(META_FIELDS, pl.String)))]
+)
+_TEXT = pl.col("text")
+_NOT_UTF8 = "\0not UTF-8"  # stands in for such a line
+_HALF = r"\\u[dD][89a-fA-F]"
+_WHOLE_ESCAPE = r"\\\\|\\u[dD][89abAB]..\\u[dD][c-fC-F].."
+_NAMED = r'"subreddit"\s*:\s*"'
+
+
+@dataclass
+class Lines:
+    table: pl.DataFrame  # line, text
+    unwanted: int
+
+
+def read(file: io.BufferedReader, subreddits: Collection[str]) -> Iterator[Block]:
+    """With `subreddits`, lines that plainly belong to others are not parsed."""
+    return parallel.mapped(_parsed, lines(file, subreddits))
+
+
+def lines(file: io.BufferedReader, subreddits: Collection[str] = ()) -> Iterator[Lines]:
+    """The lines that are not blank, numbered, a block's worth at a time."""
+    plain = subreddits and all(re.fullmatch(r"[\w-]+", name, re.ASCII) for name in subreddits)
+    wanted = rf'{_NAMED}[^"]*(?i-u:{"|".join(subreddits)})' if plain else None
+    held, size, number, unwanted = [], 0, 0, 0
+    for table, count, others, fault in parallel.mapped(partial(_split, wanted), _chunks(file)):
+        if fault:
+            raise Unreadable(fault[1].format(number + fault[0]))
+        unwanted += others
+        if len(table):
+            held.append(table.with_columns(pl.col("line") + number))
+            size += int(table["text"].str.len_bytes().sum())
+        number += count
+        if size >= BYTES_PER_BLOCK - CHUNK or sum(map(len, held)) >= ROWS_PER_BLOCK:
+            for part in pl.concat(held).iter_slices(ROWS_PER_BLOCK):
+                yield Lines(part, unwanted)
+                unwanted = 0
+            held, size = [], 0
+        elif others:
+            yield Lines(table.clear(), unwanted)
+            unwanted = 0
+    if held:
+        yield Lines(pl.concat(held), unwanted)
+
+
+def one_by_one(lines: Lines, kind: type[T], as_record: Callable[[T], Record]) -> Block:
+    numbers, records, bad = [], [], []
+    decode = msgspec.json.Decoder(kind).decode
+    for number, text in lines.table.iter_rows():
+        try:
+            if text == _NOT_UTF8 or too_deep(text):
+                raise ValueError("it is not UTF-8 text" if text == _NOT_UTF8 else f"it {TOO_DEEP}")
+            try:
+                found = decode(text)
+            except msgspec.DecodeError:
+                found = msgspec.convert(_lenient(text), kind)
+            records.append(as_record(found))
+            numbers.append(number)
+        except (ValueError, msgspec.DecodeError) as error:
+            bad.append((number, f"not a JSON record ({error})"))
+            if len(bad) > max(MOST_BAD, len(records)):
+                raise Unreadable("is mostly bad lines from line {:,}: {}".format(*bad[0])) from error
+    return Block(Block.of_records(numbers, records, []).table, bad, lines.unwanted)
+
+
+def _chunks(file: io.BufferedReader) -> Iterator[bytes]:
+    while chunk := file.read(CHUNK):
+        yield chunk + file.readline(MAX_LINE)
+
+
+def _split(wanted: str | None, chunk: bytes) -> tuple[pl.DataFrame, int, int, tuple[int, str] | None]:
+    """The lines to parse, the number of all and of unwanted ones, and the line and message of a fatal fault."""
+    try:
+        table = pl.read_lines(chunk, name="text")
+    except pl.exceptions.ComputeError:
+        table = pl.DataFrame({"text": map(_decoded, chunk.removesuffix(b"\n").split(b"\n"))})
+    count, fault = len(table), None
+    if len(long := (table["text"].str.len_bytes() >= MAX_LINE - 1).arg_true()):
+        fault = long[0] + 1, f"has a line of {MAX_LINE // MIB} MiB or more (line {{:,}})"
+    elif _is_cut(chunk[chunk.rfind(b"\n") + 1 :]):
+        fault = count, "is cut off in line {:,}; fetch it again"
+    rows = table.lazy().select(line=pl.int_range(1, count + 1), text=_TEXT).filter(_TEXT.str.contains(r"\S")).collect()
+    if not wanted:
+        return rows, count, 0, fault
+    kept = rows.filter(_TEXT.str.contains(wanted) | ~_TEXT.str.contains(_NAMED + '[^"]'))
+    return kept.with_columns(_TEXT + " "), count, len(rows) - len(kept), fault  # a copy, to let go of the chunk
+
+
+def _decoded(line: bytes) -> str:
+    try:
+        return line.decode()
+    except UnicodeDecodeError:
+        return _NOT_UTF8
+
+
+def _is_cut(last: bytes) -> bool:
+    """Whether a line with no break after it is the start of a record."""
+    try:
+        if last.lstrip().startswith(b"{"):
+            _lenient(last.decode())
+    except (ValueError, RecursionError):
+        return True
+    return False
+
+
+def _parsed(lines: Lines) -> Block:
+    if len(lines.table) and not _needs_care(lines.table["text"]):
+        buffer = io.BytesIO()
+        lines.table.select("text").write_csv(buffer, include_header=False, quote_style="never")
+        with suppress(pl.exceptions.PolarsError):
+            table = pl.read_ndjson(buffer.getvalue(), schema=_SCHEMA)
+            if len(table) == len(lines.table):
+                return Block(table.unnest("_meta").insert_column(0, lines.table["line"]), [], lines.unwanted)
+    return one_by_one(lines, Record, lambda record: record)
+
+
+def _needs_care(text: pl.Series) -> bool:
+    """polars follows nesting until its stack overflows, and misreads half a character."""
+    halves = text.filter(text.str.contains(_HALF)).str.replace_all(_WHOLE_ESCAPE, "")
+    if halves.str.contains(_HALF).any():
+        return True
+    long = text.filter(text.str.len_bytes() > MAX_DEPTH)
+    return any(map(too_deep, long.filter(long.str.count_matches(r"[\[{]") > MAX_DEPTH)))
+
+
+def _lenient(text: str) -> Any:
+    return without_surrogates(LENIENT.decode(text.strip("\0\ufeff \r")))
