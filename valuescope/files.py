@@ -1,9 +1,11 @@
-"""Writing output so that a failure leaves the earlier version whole."""
+"""Writing output safely."""
 
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+
+import polars as pl
 
 
 @contextmanager
@@ -17,3 +19,8 @@ def replacing(path: Path) -> Iterator[Path]:
         draft.replace(path)
     finally:
         draft.unlink(missing_ok=True)
+
+
+def inert(table: pl.DataFrame) -> pl.DataFrame:
+    """An apostrophe stops a spreadsheet from running text as a formula."""
+    return table.with_columns(pl.col(pl.String).str.replace(r"^([=+\-@\t\r])", "'$1"))

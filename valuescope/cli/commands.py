@@ -30,7 +30,7 @@ def demo(args: Namespace) -> None:
 def score(args: Namespace) -> None:
     from valuescope.stream.score import score_files
 
-    print(f"{_counts(*score_files(args.files, args.out, options_of(args)))} Wrote {args.out}")
+    print(f"{_counts(*score_files(args.files, args.out, options_of(args), args.authors))} Wrote {args.out}")
 
 
 def replay(args: Namespace) -> None:

@@ -2,17 +2,28 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 import polars as pl
 
 from valuescope.events import DAY, Clock
+from valuescope.sources import copies
 from valuescope.sources.spool import Spool, Ticket
 
 ROWS_PER_SORT = 100_000
-_COMMUNITY = pl.col("community").str.to_lowercase()
-_KEY = pl.struct(_COMMUNITY, "id").hash().alias("key")
+MOST_PILES = 256  # or dealing unsorted input would take time by the square of its size
 _DAY = (pl.col("created_utc") // DAY).alias("day")
+
+
+@dataclass
+class Part:
+    """A table on disk, and what is known of it without reading it."""
+
+    ticket: Ticket
+    keys: np.ndarray
+    days: pl.DataFrame
 
 
 class Archive:
@@ -22,43 +33,42 @@ class Archive:
         self.duplicates = 0
         self.days = pl.DataFrame()  # community, day, skip, comments, last
         self._spool = Spool()
-        self._tickets: list[Ticket] = []
-        self._keys: list[np.ndarray] = []
-        self._names: set[str] = set()
+        self._parts: list[Part] = []
         self._spelling: dict[str, str] = {}
-        self._dropped: dict[int, pl.Series] = {}
 
     def add(self, comments: pl.DataFrame) -> None:
-        if len(comments):
-            self._tickets.append(self._spool.put(comments))
-            self._keys.append(comments.select(_KEY).to_series().to_numpy())
-            self._names.update(comments["community"].unique())
+        self.extend(self.parts(comments))
+
+    def parts(self, comments: pl.DataFrame) -> list[Part]:
+        """The slow half of `add`, which threads may do side by side."""
+        if not len(comments):
+            return []
+        days = comments.group_by("community", _DAY, "skip").agg(comments=pl.len(), last=pl.max("created_utc"))
+        days = days.with_columns(pl.col("comments").cast(pl.Int64))
+        return [Part(self._spool.put(comments), np.sort(copies.keys(comments)), days)]
+
+    def extend(self, parts: list[Part]) -> None:
+        self._parts += parts
 
     def seal(self) -> None:
         """Settle on one copy of each comment and one spelling of each community, and count what is held."""
-        names = pl.DataFrame({"community": sorted(self._names)}, {"community": pl.String})
-        self._spelling = dict(names.with_columns(spelling=pl.col("community").first().over(_COMMUNITY)).rows())
-        if not self._tickets:
+        if not self._parts:
             return
+        names = pl.concat(part.days.select("community") for part in self._parts).unique().sort("community")
+        spelling = pl.col("community").first().over(pl.col("community").str.to_lowercase())
+        self._spelling = dict(names.with_columns(spelling=spelling).filter(pl.col("community") != spelling).rows())
         self._drop_copies()
+        for part in self._parts:
+            part.keys, part.days = np.zeros(0, np.uint64), self._respelt(part.days)
         keys = "community", "day", "skip"
-        parts = [
-            table.group_by("community", _DAY, "skip").agg(comments=pl.len(), last=pl.max("created_utc"))
-            for table in self.in_input_order()
-        ]
-        totals = pl.col("comments").cast(pl.Int64).sum(), pl.max("last")
-        self.days = pl.concat(parts).group_by(keys).agg(totals).sort(keys)
+        days = pl.concat(part.days for part in self._parts)
+        self.days = days.group_by(keys).agg(pl.sum("comments"), pl.max("last")).sort(keys)
 
     def __len__(self) -> int:
         return int(self.days["comments"].sum()) if len(self.days) else 0
 
     def in_input_order(self) -> Iterator[pl.DataFrame]:
-        for number, ticket in enumerate(self._tickets):
-            table = self._spool.get(ticket)
-            if number in self._dropped:
-                table = table.filter(~pl.int_range(pl.len()).is_in(self._dropped[number].implode()))
-            if len(table):
-                yield table.with_columns(pl.col("community").replace_strict(self._spelling))
+        return map(self._read, self._parts)
 
     def in_time_order(self, batch_size: int) -> Iterator[tuple[pl.DataFrame, list[Clock]]]:
         """Community by community, each batch with the clocks that it moves."""
@@ -79,39 +89,69 @@ class Archive:
                         clocks.append(Clock(name, ends[name] + 1 if final else min(time, ends[name]), final))
                 yield batch, clocks
 
-    def _sorted(self) -> Iterator[pl.DataFrame]:
-        """Deal whole community-days into piles that fit in memory, then sort each pile."""
-        days = self.days.group_by("community", "day", maintain_order=True).agg(pl.sum("comments"))
-        plan = days.select("community", "day", pile=pl.col("comments").cum_sum() // ROWS_PER_SORT)
-        spool, piles = Spool(), defaultdict(list)
-        for table in self.in_input_order():
-            dealt = table.with_columns(_DAY).join(plan, on=("community", "day")).drop("day")
-            for (pile,), part in dealt.partition_by("pile", as_dict=True, include_key=False).items():
-                piles[pile].append(spool.put(part))
-        for pile in sorted(piles):
-            yield pl.concat(map(spool.get, piles[pile])).sort("community", "created_utc", "id")
+    def _read(self, part: Part) -> pl.DataFrame:
+        return self._respelt(self._spool.get(part.ticket))
+
+    def _respelt(self, table: pl.DataFrame) -> pl.DataFrame:
+        return table.with_columns(pl.col("community").replace(self._spelling)) if self._spelling else table
 
     def _drop_copies(self) -> None:
-        """Of the copies of a comment, keep one with its text, then the one whose votes have moved furthest."""
-        keys = np.concatenate(self._keys)
-        self._keys.clear()
-        keys.sort()
-        repeated = pl.Series(keys[1:][keys[1:] == keys[:-1]])
-        self.duplicates = len(repeated)
-        if not self.duplicates:
+        repeated = copies.repeated([part.keys for part in self._parts])
+        if not len(repeated):
             return
-        copies = pl.concat(
-            self._spool.get(ticket)
-            .select(
-                _KEY,
-                skipped=pl.col("skip").is_not_null(),
-                unmoved=-(pl.col("votes") - 1).abs(),
-                content=pl.struct(pl.exclude("community")).hash(),
-                table=pl.lit(number),
-                row=pl.int_range(pl.len()),
-            )
-            .join(repeated.to_frame("key"), on="key", how="semi")
-            for number, ticket in enumerate(self._tickets)
-        )
-        losers = copies.sort(pl.all(), nulls_last=True).filter(pl.col("key") == pl.col("key").shift())
-        self._dropped = {number: part["row"] for (number,), part in losers.partition_by("table", as_dict=True).items()}
+        choice, touched = copies.Choice(repeated), set()
+        for part in self._parts:
+            if choice.concerns(part.keys):
+                choice.offer(self._spool.get(part.ticket))
+                touched.add(part.ticket)
+        parts, self._parts = self._parts, []
+        for part in parts:
+            if part.ticket in touched:
+                table = self._spool.get(part.ticket)
+                kept = choice.take(table)
+                self.duplicates += len(table) - len(kept)
+                self._parts += [part] if len(kept) == len(table) else self.parts(kept)
+            else:
+                self._parts.append(part)
+
+    def _sorted(self) -> Iterator[pl.DataFrame]:
+        """Deal whole community-days into piles that fit in memory, then sort each pile.
+
+        A table that falls in one or two piles, as those of sorted files do, stays where it is.
+        """
+        days = self.days.group_by("community", "day", maintain_order=True).agg(pl.sum("comments"))
+        pile = pl.col("comments").cum_sum() // max(ROWS_PER_SORT, len(self) // MOST_PILES)
+        plan = days.select("community", "day", pile=pile)
+        staying: dict[int, list[Part]] = defaultdict(list)
+        hands: list[list[Part]] = [[]]
+        for part in self._parts:
+            piles = part.days.join(plan, on=("community", "day"))["pile"].unique()
+            if len(piles) <= 2:
+                for number in piles:
+                    staying[number].append(part)
+            elif sum(each.days["comments"].sum() for each in hands[-1]) < 2 * ROWS_PER_SORT:
+                hands[-1].append(part)
+            else:
+                hands.append([part])
+        spool, dealt = Spool(), defaultdict(list)
+        for hand in filter(None, hands):
+            table = _placed(pl.concat(map(self._read, hand)), plan)
+            for (number,), rows in table.partition_by("pile", as_dict=True, include_key=False).items():
+                dealt[number].append(spool.put(rows))
+
+        for (number,), share in plan.partition_by("pile", as_dict=True).items():
+            within = partial(_within, first=share.row(0)[:2], last=share.row(-1)[:2])
+            tables = [*map(within, map(self._read, staying[number])), *map(spool.get, dealt[number])]
+            yield pl.concat(tables).sort("community", "created_utc", "id")
+
+
+def _placed(table: pl.DataFrame, plan: pl.DataFrame) -> pl.DataFrame:
+    days = table.select("community", _DAY)
+    return table.with_columns(days.join(plan, on=("community", "day"), how="left", maintain_order="left")["pile"])
+
+
+def _within(table: pl.DataFrame, first: tuple[str, int], last: tuple[str, int]) -> pl.DataFrame:
+    """The rows from one community's day to another's."""
+    name, day = pl.col("community"), _DAY
+    after = (name > first[0]) | ((name == first[0]) & (day >= first[1]))
+    return table.filter(after & ((name < last[0]) | ((name == last[0]) & (day <= last[1]))))

@@ -11,7 +11,7 @@ import polars as pl
 from valuescope.errors import ValuescopeError
 from valuescope.events import COMMENT, LAST_TIME, MAX_TITLE, Clock, community_key
 from valuescope.sources import folders, formats, parallel, reddit
-from valuescope.sources.archive import Archive
+from valuescope.sources.archive import Archive, Part
 from valuescope.sources.folders import File
 from valuescope.sources.records import MOST_BAD, Block
 from valuescope.sources.selection import Selection
@@ -93,8 +93,8 @@ class Dump:
     def _read(self, file: File, progress: Callable[[int], object]) -> list[pl.DataFrame]:
         posts, good, bad, example = [], 0, 0, ""
         blocks = formats.read(file, self._selection.subreddits)
-        for comments, block_posts, problems, count in parallel.mapped(self._chosen, blocks):
-            self.archive.add(comments)
+        for parts, block_posts, problems, count in parallel.mapped(self._chosen, blocks):
+            self.archive.extend(parts)
             posts += block_posts
             if problems and not bad:
                 example = "line {}: {}".format(*problems[0])
@@ -112,10 +112,11 @@ class Dump:
         self._found += good
         return posts
 
-    def _chosen(self, block: Block) -> tuple[pl.DataFrame, list[pl.DataFrame], list[tuple[int, str]], int]:
+    def _chosen(self, block: Block) -> tuple[list[Part], list[pl.DataFrame], list[tuple[int, str]], int]:
         """Comments, posts, bad lines, and how many records were sound, chosen or not."""
         if not len(block.table):
-            return block.table, [], block.bad, block.unwanted
+            return [], [], block.bad, block.unwanted
         comments, posts, problems = self._interpret(block)
         count = len(comments) + len(posts) + block.unwanted
-        return self._selection.comments(comments), [self._selection.posts(posts).drop("community")], problems, count
+        parts = self.archive.parts(self._selection.comments(comments))
+        return parts, [self._selection.posts(posts).drop("community")], problems, count

@@ -92,7 +92,7 @@ def one_by_one(lines: Lines, kind: type[T], as_record: Callable[[T], Record]) ->
             bad.append((number, f"not a JSON record ({error})"))
             if len(bad) > max(MOST_BAD, len(records)):
                 raise Unreadable("is mostly bad lines from line {:,}: {}".format(*bad[0])) from error
-    return Block(Block.of_records(numbers, records, []).table, bad, lines.unwanted)
+    return Block.of_records(numbers, records, bad, lines.unwanted)
 
 
 def _chunks(file: io.BufferedReader) -> Iterator[bytes]:
@@ -140,10 +140,20 @@ def _parsed(lines: Lines) -> Block:
         buffer = io.BytesIO()
         lines.table.select("text").write_csv(buffer, include_header=False, quote_style="never")
         with suppress(pl.exceptions.PolarsError):
-            table = pl.read_ndjson(buffer.getvalue(), schema=_SCHEMA)
+            table = pl.read_ndjson(buffer.getvalue(), schema=_present(lines.table["text"]))
             if len(table) == len(lines.table):
-                return Block(table.unnest("_meta").insert_column(0, lines.table["line"]), [], lines.unwanted)
+                table = table.unnest("_meta") if "_meta" in table else table
+                return Block.of_table(table.with_columns(lines.table["line"]), [], lines.unwanted)
     return one_by_one(lines, Record, lambda record: record)
+
+
+def _present(text: pl.Series) -> dict[str, Any]:
+    """The fields that any line may have. Searching for the others costs less than parsing nulls for them."""
+    missing = {f'"{name}"' for name in _SCHEMA if name != "id" and f'"{name}"' not in text[0]}
+    if missing:
+        pattern = "|".join(sorted(missing))
+        missing -= set(text.filter(text.str.contains(pattern)).str.extract_all(pattern).explode().unique())
+    return {name: kind for name, kind in _SCHEMA.items() if f'"{name}"' not in missing}
 
 
 def _needs_care(text: pl.Series) -> bool:

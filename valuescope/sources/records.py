@@ -71,19 +71,21 @@ class Block:
     unwanted: int = 0  # records of other communities, which were not parsed
 
     @classmethod
-    def of_records(cls, lines: Sequence[int], records: list[Record], bad: list[tuple[int, str]]) -> "Block":
+    def of_records(
+        cls, lines: Sequence[int], records: list[Record], bad: list[tuple[int, str]], unwanted: int = 0
+    ) -> "Block":
         *own, metas = list(zip(*map(msgspec.structs.astuple, records), strict=True)) or [()] * (len(OWN_FIELDS) + 1)
         columns = *own, *([meta and getattr(meta, name) for meta in metas] for name in META_FIELDS)
         series = [
             pl.Series(name, values, pl.String, strict=False) for name, values in zip(FIELDS, columns, strict=True)
         ]
-        return cls(pl.DataFrame([pl.Series("line", lines, pl.Int64), *series]), bad)
+        return cls(pl.DataFrame([pl.Series("line", lines, pl.Int64), *series]), bad, unwanted)
 
     @classmethod
-    def of_table(cls, table: pl.DataFrame, bad: list[tuple[int, str]]) -> "Block":
+    def of_table(cls, table: pl.DataFrame, bad: list[tuple[int, str]], unwanted: int = 0) -> "Block":
         """From a table that has `line` and some of the fields."""
         fields = ((pl.col(name) if name in table else pl.lit(None)).cast(pl.String).alias(name) for name in FIELDS)
-        return cls(table.select(pl.col("line").cast(pl.Int64), *fields), bad)
+        return cls(table.select(pl.col("line").cast(pl.Int64), *fields), bad, unwanted)
 
 
 def without_surrogates(value: Any) -> Any:

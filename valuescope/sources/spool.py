@@ -2,6 +2,7 @@
 
 import io
 import tempfile
+import threading
 import weakref
 from collections.abc import Sequence
 
@@ -16,17 +17,21 @@ class Spool:
 
     def __init__(self) -> None:
         self._file = tempfile.TemporaryFile()  # noqa: SIM115
+        self._lock = threading.Lock()
         weakref.finalize(self, self._file.close)
 
     def put(self, table: pl.DataFrame) -> Ticket:
         buffer = io.BytesIO()
         table.write_ipc(buffer, compression="lz4")
-        return self._file.seek(0, io.SEEK_END), self._file.write(buffer.getbuffer())
+        with self._lock:
+            return self._file.seek(0, io.SEEK_END), self._file.write(buffer.getbuffer())
 
     def get(self, ticket: Ticket) -> pl.DataFrame:
         start, size = ticket
-        self._file.seek(start)
-        return pl.read_ipc(self._file.read(size))
+        with self._lock:
+            self._file.seek(start)
+            stored = self._file.read(size)
+        return pl.read_ipc(stored)
 
     def scan(self, tickets: Sequence[Ticket]) -> pl.LazyFrame:
         """One or more tables end to end, to be written out a table at a time. It takes no filter or selection."""

@@ -15,7 +15,6 @@ from valuescope.events import LAST_TIME, Clock
 from valuescope.models.bundle import Bundle
 from valuescope.sources import folders, parallel, scored
 from valuescope.sources.dump import Dump
-from valuescope.sources.reddit import EXTRAS
 from valuescope.sources.selection import Selection
 from valuescope.stream import progress, resume
 
@@ -88,13 +87,12 @@ def scored_history(
 
     `extras` are further columns: `text`, or those of `reddit.EXTRAS`. They are null where a scored file lacks them.
     """
-    if loaded := scored.load([file.path for file in folders.files(paths, options.out)], latest):
+    if loaded := scored.load(folders.files(paths, options.out), latest, options.selection, extras):
         archive, header = loaded
         wanted = scorer.bundle if scorer else options.config.bundle and Bundle.load(options.config.bundle)
         if wanted and wanted.id != header.bundle:
             raise ValuescopeError(f"{paths[0]} was scored with bundle {header.bundle}, not with {wanted.id}")
-        nulls = {name: pl.lit(None, EXTRAS.get(name, pl.String)) for name in extras}
-        batches = ((batch.with_columns(**nulls), clocks) for batch, clocks in archive.in_time_order(SCORED_BATCH))
+        batches = archive.in_time_order(SCORED_BATCH)
     else:
         dump = open_dump(paths, options, latest, [name for name in extras if name != "text"])
         scorer = scorer or open_scorer(options)
@@ -103,7 +101,7 @@ def scored_history(
         batches = ((score(scorer, batch, options.journal, "text" in extras), clocks) for batch, clocks in unscored)
 
     def counted() -> Batches:
-        with progress.bar("Replaying", len(archive), options.progress) as bar:
+        with progress.bar("Processing", len(archive), options.progress) as bar:
             for batch, clocks in parallel.ahead(batches):
                 yield batch.filter(pl.col("skip").is_null()), clocks
                 bar.update(len(batch))

@@ -17,6 +17,7 @@ def declare(commands: Any) -> None:
     score = flags.command(commands, "score", "score each comment of dump files")
     flags.files(score)
     score.add_argument("-o", "--out", type=Path, required=True, help="a .parquet, .jsonl or .csv file")
+    score.add_argument("--authors", action="store_true", help="add a pseudonym of each author, for `study adaptation`")
     flags.models(score)
 
     replay = flags.command(commands, "replay", "turn dump files, or the Parquet from `score`, into a report")
