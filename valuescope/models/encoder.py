@@ -10,12 +10,13 @@ import onnxruntime
 from tokenizers import Tokenizer
 
 from valuescope.errors import ValuescopeError
+from valuescope.models.tokens import Tokens, prepare
 
 DEVICES = ("auto", "cpu", "cuda")
 CUDA = "CUDAExecutionProvider"
 EXACT_BATCH_TOKENS = 512
-PADDED_BATCH_TOKENS = 32_768
-CHARACTERS_PER_TOKEN = 16  # text past this many is cut before tokenising; comments average about four
+PADDED_BATCH_TOKENS = 16_384
+GPU_CALLS = 2  # at once, so that one computes while the other copies
 
 
 def cores() -> int:
@@ -66,20 +67,12 @@ def open_session(model: Path, device: str) -> tuple[onnxruntime.InferenceSession
         raise ValuescopeError(f"{model} cannot be loaded: {error}") from error
 
 
-def prepare(tokenizer: Tokenizer, max_tokens: int) -> Tokenizer:
-    tokenizer.no_padding()
-    tokenizer.enable_truncation(max_tokens)
-    tokenizer.encode_special_tokens = True  # a "</s>" in a comment is text
-    return tokenizer
-
-
 class Encoder:
     def __init__(self, session: onnxruntime.InferenceSession, tokenizer: Path, max_tokens: int) -> None:
         self.session = session
-        self.max_tokens = max_tokens
         self.padded = len(session.get_inputs()) > 1
         self.tokenizer = prepare(Tokenizer.from_file(str(tokenizer)), max_tokens)
-        self._pool = ThreadPoolExecutor(1 if self.padded else cores(), "encoder")
+        self._pool = ThreadPoolExecutor(GPU_CALLS if self.padded else cores(), "encoder")
 
     def embed(self, texts: Sequence[str]) -> np.ndarray:
         """One row for each of one or more cleaned texts. A text that repeats is encoded once."""
@@ -90,28 +83,11 @@ class Encoder:
 
     def run(self, texts: Sequence[str]) -> Iterator[tuple[np.ndarray, list[np.ndarray]]]:
         """For each micro-batch, the positions of its texts and the graph's outputs."""
-        cut = self.max_tokens * CHARACTERS_PER_TOKEN
-        tokens = [encoding.ids for encoding in self.tokenizer.encode_batch_fast([text[:cut] for text in texts])]
-        lengths = np.array([len(ids) for ids in tokens], np.int32)
+        tokens = Tokens(self.tokenizer, texts)
 
         def infer(batch: np.ndarray) -> tuple[np.ndarray, list[np.ndarray]]:
-            ids = np.zeros((len(batch), lengths[batch[0]]), np.int32)
-            for row, i in zip(ids, batch, strict=True):
-                row[: lengths[i]] = tokens[i]
-            feed = {"ids": ids, "lengths": lengths[batch]} if self.padded else {"ids": ids}
-            return batch, self.session.run(None, feed)
+            feed = {"ids": tokens.rectangle(batch)[0]}
+            return batch, self.session.run(None, feed | {"lengths": tokens.lengths[batch]} if self.padded else feed)
 
         budget = PADDED_BATCH_TOKENS if self.padded else EXACT_BATCH_TOKENS
-        return self._pool.map(infer, micro_batches(lengths, budget, self.padded))
-
-
-def micro_batches(lengths: np.ndarray, budget: int, padded: bool) -> Iterator[np.ndarray]:
-    """Positions, longest text first, `budget` tokens at a time. Unless `padded`, a batch's texts are equally long."""
-    order = np.argsort(-lengths, kind="stable")
-    while len(order):
-        longest = lengths[order[0]]
-        batch = order[: max(1, budget // longest)]
-        if not padded:
-            batch = batch[lengths[batch] == longest]
-        yield batch
-        order = order[len(batch) :]
+        return self._pool.map(infer, tokens.micro_batches(budget, self.padded))

@@ -1,5 +1,7 @@
 """The Scorer: comments in, normness and predicted preference out. A score depends on its comment alone."""
 
+from concurrent.futures import ThreadPoolExecutor
+
 import numpy as np
 import polars as pl
 
@@ -11,6 +13,8 @@ from valuescope.models.english import is_english
 from valuescope.models.text import clean
 
 TITLES_KEPT = 10_000
+SLICE = 2048  # comments
+SLICES_AT_ONCE = 8  # on a GPU, where tokenising and the heads take longer than the encoder
 
 
 class Scorer:
@@ -22,10 +26,16 @@ class Scorer:
         self._scales = [_rank_scale(quantiles) for quantiles in bundle.normness["quantiles"]]
         self._heads = preference.Heads(bundle.preference, bundle.normness["weight"].shape[1])
         self._titles: dict[str, np.ndarray] = {}
-        self.batch_size = 16_384 if self.encoder.padded else 2048  # comments to a call that keep the device busy
+        self.batch_size = SLICE * (2 * SLICES_AT_ONCE if self.encoder.padded else 1)  # keeps the device busy
+        self._pool = ThreadPoolExecutor(SLICES_AT_ONCE if self.encoder.padded else 1, "scorer")
 
     def score(self, comments: pl.DataFrame) -> pl.DataFrame:
         """Swap the text for a column per dimension and `events.SCORES`. Skipped rows get nulls and a zero sketch."""
+        if len(comments) <= SLICE:
+            return self._score(comments)
+        return pl.concat(self._pool.map(self._score, comments.iter_slices(SLICE)))
+
+    def _score(self, comments: pl.DataFrame) -> pl.DataFrame:
         wanted = comments["skip"].is_null()
         scores = np.full((len(comments), len(self.columns)), np.nan, np.float32)
         sketch = np.zeros((len(comments), SKETCH), np.int8)
