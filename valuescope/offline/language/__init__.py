@@ -1,0 +1,1 @@
+"""What a language model does for us: labels, rewrites and proposed dimensions."""
