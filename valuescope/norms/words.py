@@ -2,11 +2,14 @@
 
 import re
 from collections.abc import Mapping, Sequence
+from datetime import UTC, datetime
 
 from valuescope.events import Dimension
 from valuescope.norms.alerts.signals import LEAST_COMMENTS
 
 MOST_NAMED = 3
+RATHER = " rather than "
+BOTH_ENDS = 0.6  # of a curve's height, which both ends must reach for it to be a valley
 
 
 def label(community: str) -> str:
@@ -29,9 +32,12 @@ def favoured(dimension: Dimension, ni: Sequence[float | None]) -> tuple[float, s
     """How far a sloped curve's top is above its bottom, and the two by name: the poles where they are at the ends."""
     values = [(value, place) for place, value in enumerate(ni) if value is not None]
     (bottom, worst), (top, best) = min(values), max(values)
-    if min(best, worst) < 2 < max(best, worst):
-        return top - bottom, f"{dimension.poles[best > 2]} rather than {dimension.poles[worst > 2]}"
-    return top - bottom, f"{dimension.levels[best]} rather than {dimension.levels[worst]}"
+    names = dimension.levels[best], dimension.levels[worst]
+    if all(end is not None and end - bottom >= BOTH_ENDS * (top - bottom) for end in (ni[0], ni[-1])):
+        names = " or ".join(dimension.poles), names[1]
+    elif min(best, worst) < 2 < max(best, worst):
+        names = dimension.poles[best > 2], dimension.poles[worst > 2]
+    return top - bottom, RATHER.join(names)
 
 
 def rewards(community: str, preferences: Sequence[tuple[float, str]], measurable: bool) -> str:
@@ -44,9 +50,51 @@ def rewards(community: str, preferences: Sequence[tuple[float, str]], measurable
     return f"{label(community)} has too few comments with mature votes to tell what it prefers."
 
 
+def unreadable(community: str) -> str:
+    return f"Too much of {label(community)} is not in English to tell what it prefers."
+
+
+def not_english(count: int, share: float) -> str | None:
+    """
+    >>> not_english(12, 0.003)
+    'Not in English: 12 comments (0.3%). The models read English only, so their scores mean little.'
+    """
+    if not count:
+        return None
+    amount = f"{_comments(count)} ({share:.1%})" if share >= 0.001 else f"{_comments(count)} (under 0.1%)"
+    return f"Not in English: {amount}. The models read English only, so their scores mean little."
+
+
+def unvoted(periods: Sequence[tuple[int, int, int]]) -> str | None:
+    """From each period's start, end and comments without votes. The largest are named.
+
+    >>> unvoted([(0, 2 * 86400, 1500)])  # doctest: +NORMALIZE_WHITESPACE
+    'Votes never matured for 1,500 comments (1 Jan 1970 to 2 Jan 1970). They count for normness only: for how
+    members write, and not for what is rewarded.'
+    """
+    if not periods:
+        return None
+    largest = sorted(sorted(periods, key=lambda period: -period[2])[:MOST_NAMED])
+    spans = [" to ".join(dict.fromkeys([_date(start), _date(end - 1)])) for start, end, _ in largest]
+    spans += [f"{len(periods) - MOST_NAMED} more"] * (len(periods) > MOST_NAMED)
+    return (
+        f"Votes never matured for {_comments(sum(period[2] for period in periods))} ({listed(spans)}). "
+        "They count for normness only: for how members write, and not for what is rewarded."
+    )
+
+
 def learning(days_left: Mapping[str, int]) -> str | None:
     """Which kinds of alert still have too little history, and for how long."""
     waiting = [f"{days} more for {kind}" for kind, days in days_left.items() if days]
     if not waiting:
         return None
     return f"Too little history for some alerts. Days with {LEAST_COMMENTS} or more comments needed: {listed(waiting)}."
+
+
+def _comments(count: int) -> str:
+    return f"{count:,} comment{'s' * (count != 1)}"
+
+
+def _date(seconds: int) -> str:
+    moment = datetime.fromtimestamp(seconds, UTC)
+    return f"{moment.day} {moment:%b %Y}"

@@ -1,83 +1,105 @@
-"""What the page shows of one community, as plain data."""
+"""What the page shows of one community, as plain data: a headline for the overview, and the detail behind it."""
 
-import math
 from collections.abc import Mapping, Sequence
+from dataclasses import asdict
 from typing import Any
 
-import numpy as np
 import polars as pl
 
 from valuescope.events import Dimension
 from valuescope.norms import words
 from valuescope.norms.alerts import message
+from valuescope.norms.alerts.incident import THREAD_BURST
 from valuescope.norms.community import Community
 from valuescope.norms.sums import BINS
+from valuescope.norms.table import tabulate
 from valuescope.norms.windows import ALL, PREDICTED, VOTED
+from valuescope.report.timeline import Timeline
 
 PERIODS = (ALL, "28d", "week", "day")
-TREND_POINTS = 400
-WEEKLY_FROM = 21  # days of history, below which trends are daily
+MOST_NOT_ENGLISH = 0.25  # past this share, the curves are not put into words
 _PER_BIN = ("count", "share", "ni", "ni_low", "ni_high", "cr", "cr_low", "cr_high")
-_PER_CURVE = ("comments", "by_thread", "normness", "pmr", "pmr_low", "pmr_high", "prd", "prd_low", "prd_high")
+_PER_CURVE = ("comments", "by_thread", *(m + e for m in ("normness", "pmr", "prd") for e in ("", "_low", "_high")))
+Plain = dict[str, Any]
 
 
-def community_view(
-    community: Community, latest: pl.DataFrame, history: pl.DataFrame | None, counts: Mapping[str, int], page: str
-) -> dict[str, Any]:
-    """`latest` tabulates the windows as they stand, and `history` the day and week windows in time order."""
-    name, dimensions = community.name, community.dimensions
-    watched = latest.filter("watch", window="28d").select("level", "dimension", "ni")
+def verdict(community: Community) -> Plain:
+    """The part of the headline that takes work: what the votes of all time favour."""
+    windows = [window for window in community.windows() if (window.span, window.series) == (ALL, VOTED)]
+    return verdict_of(_period(community, tabulate(windows, community.dimensions)))
+
+
+def verdict_of(period: Plain) -> Plain:
+    leans = [{key: curve[key] for key in ("measurable", "favours", "best", "gap")} for curve in period[VOTED]]
+    return {"sentence": period["sentence"], "leans": leans}
+
+
+def headline(community: Community, verdict: Plain) -> Plain:
+    return verdict | {
+        "name": community.name,
+        "label": words.label(community.name),
+        "comments": community.counts.get("scored", 0),
+        "learning": [kind for kind, days in community.watch.days_to_learn.items() if days],
+        "open": [
+            {"id": incident.id, "kind": incident.kind, "summary": message.sentence(incident)}
+            for incident in community.watch.open
+            if incident.kind != THREAD_BURST
+        ],
+    }
+
+
+def detail(community: Community, timeline: Timeline, page: str = "") -> Plain:
+    """`page` is the address that the alerts link to."""
+    windows = community.windows()
+    latest, timeline = tabulate(windows, community.dimensions), timeline.until_now(community, windows)
+    watched = latest.filter("watch", window="28d").select("level", "dimension", "ni").rows()
+    unvoted, foreign = timeline.unvoted(community), share_not_english(community.counts)
+    caveats = [
+        words.unvoted([(each.start, each.end, each.comments - each.comments_with_votes) for each in unvoted]),
+        words.not_english(community.counts.get("not_english", 0), foreign),
+    ]
     return {
-        "name": name,
-        "label": words.label(name),
-        "counts": dict(sorted(counts.items())),
-        "periods": {span: _period(name, dimensions, latest.filter(window=span)) for span in PERIODS},
-        "trend": None if history is None else _trend(history, len(dimensions)),
+        "counts": dict(sorted(community.counts.items())),
+        "periods": {span: _period(community, latest.filter(window=span)) for span in PERIODS},
+        "timeline": timeline.plain(len(community.dimensions)),
+        "unvoted": list(map(asdict, unvoted)),
+        "caveats": list(filter(None, caveats)),
+        "unreadable": foreign > MOST_NOT_ENGLISH,
         "alerts": [message.record(incident, page) for incident in community.watch.incidents],
         "learning": words.learning(community.watch.days_to_learn),
         "watch_list": [
             f"{level.capitalize()} comments ({dimension}) are {'rewarded' if ni > 0 else 'punished'}."
-            for level, dimension, ni in watched.rows()
+            for level, dimension, ni in watched
+            if foreign <= MOST_NOT_ENGLISH
         ],
         "notes": list(community.notes),
     }
 
 
-def _period(name: str, dimensions: Sequence[Dimension], table: pl.DataFrame) -> dict[str, Any]:
-    period: dict[str, Any] = {PREDICTED: [], VOTED: []}
+def share_not_english(counts: Mapping[str, int]) -> float:
+    return counts.get("not_english", 0) / max(counts.get("scored", 0), 1)
+
+
+def _period(community: Community, table: pl.DataFrame) -> Plain:
+    period: Plain = {PREDICTED: [], VOTED: []}
     for series in (PREDICTED, VOTED):
-        rows = table.filter(series=series).with_columns(pl.col(pl.Float64).round(4)).to_dict(as_series=False)
+        rows = table.filter(series=series).with_columns(pl.col(pl.Float64).round(3)).to_dict(as_series=False)
         for at in range(0, len(rows["bin"]), BINS):
             bins = {key: rows[key][at : at + BINS] for key in _PER_BIN}
             period[series].append(bins | {key: rows[key][at] for key in _PER_CURVE})
             period[f"{series}_span"] = [int(rows[edge][0].timestamp()) for edge in ("start", "end")]
-    preferences = []
-    for dimension, curve in zip(dimensions, period[VOTED], strict=False):
-        curve["measurable"] = sum(value is not None for value in curve["ni"]) > 1
-        if curve["pmr"] is not None:
-            preferences.append(words.favoured(dimension, curve["ni"]))
-            curve["favours"] = preferences[-1][1]
+    readable = share_not_english(community.counts) <= MOST_NOT_ENGLISH
+    _put_in_words(community.dimensions, period[VOTED], readable)
+    preferences = [(curve["gap"], curve["favours"]) for curve in period[VOTED] if curve["favours"]]
     measurable = any(curve["measurable"] for curve in period[VOTED])
-    return period | {"sentence": words.rewards(name, preferences, measurable)}
+    sentence = words.rewards(community.name, preferences, measurable) if readable else words.unreadable(community.name)
+    return period | {"sentence": sentence}
 
 
-def _trend(history: pl.DataFrame, dimensions: int) -> dict[str, Any]:
-    measured = history.filter(pl.col("normness").is_not_null(), window="day", series=PREDICTED)["end"].n_unique()
-    span = "day" if 1 < measured < WEEKLY_FROM else "week"
-
-    def lines(series: str, **columns: tuple[str, int]) -> dict[str, list]:
-        rows = history.filter(window=span, series=series)
-        size = dimensions * BINS
-        windows = len(rows) // size
-        kept = np.arange(windows - 1, -1, -max(1, math.ceil(windows / TREND_POINTS)))[::-1]
-        found = {"time": (rows["end"].dt.epoch("s").to_numpy()[kept * size] - 1).tolist()}
-        for key, (column, place) in columns.items():  # NaN becomes null in JSON
-            found[key] = rows[column].to_numpy().reshape(windows, dimensions, BINS)[kept, :, place].T.round(3).tolist()
-        return found
-
-    return {
-        "span": span,
-        "writing": lines(PREDICTED, value=("normness", 0), low=("normness_low", 0), high=("normness_high", 0)),
-        "reward": lines(VOTED, first=("ni", 0), last=("ni", BINS - 1)),
-        "agreement": lines(VOTED, value=("overall_cr", 0), low=("overall_cr_low", 0), high=("overall_cr_high", 0)),
-    }
+def _put_in_words(dimensions: Sequence[Dimension], curves: list[Plain], readable: bool) -> None:
+    for dimension, curve in zip(dimensions, curves, strict=False):
+        curve["measurable"] = readable and sum(value is not None for value in curve["ni"]) > 1
+        curve.update(gap=0, favours=None, best=None)
+        if curve["measurable"] and curve["pmr"] is not None:
+            gap, favours = words.favoured(dimension, curve["ni"])
+            curve.update(gap=round(gap, 3), favours=favours, best=favours.partition(words.RATHER)[0])

@@ -1,44 +1,51 @@
 """The demo: simulated communities through the real Scorer and Monitor, with the page and `/metrics` served live."""
 
 import time
+from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from valuescope.norms.monitor import Monitor
-from valuescope.report import page
+from valuescope.norms.windows import ALL
+from valuescope.report import view
 from valuescope.sources import simulated
-from valuescope.stream import inputs, metrics, server
+from valuescope.stream import inputs, metrics, server, site
 from valuescope.stream.history import History
+from valuescope.stream.quotes import Cited, Examples
 
 
 class Demo:
     def __init__(self, options: inputs.Options) -> None:
-        self._scorer = inputs.open_scorer(options)
-        self._monitor = Monitor(self._scorer.bundle.dimensions)
-        self._history = History(self._monitor.dimensions, page="")
-        self._publish(playing=True)
+        self._scorer, self._public_url = inputs.open_scorer(options), options.config.public_url
+        self._history = History(self._scorer.bundle.dimensions)
+        self._examples = Examples(self._history.dimensions)
+        self._cited: dict[str, Cited] = defaultdict(Cited)
+        self._publish()
 
     @contextmanager
     def serving(self, host: str, port: int) -> Iterator[str]:
-        routes: dict[str, server.Route] = {
-            "/": (server.HTML, lambda: page.render(self._data)),
-            "/data.json": ("application/json", lambda: self._data),
-            "/metrics": (server.METRICS, lambda: self._metrics),
-        }
-        with server.serving(host, port, routes) as address:
+        page = site.routes(self._scorer, lambda: self._overview, lambda key: self._details.get(key))
+        routes = page | {"/metrics": (server.METRICS, lambda: self._metrics)}
+        with server.serving(host, port, routes, self._public_url) as address:
             yield address
 
-    def play(self) -> None:
-        for comments, clocks in simulated.play(int(time.time())):
-            self._monitor.add(self._scorer.score(comments))
+    def play(self, end: int | None = None) -> None:
+        for comments, clocks in simulated.play(end or int(time.time())):
+            scored = self._scorer.score(comments).with_columns(comments["text"])
+            self._examples.offer(scored)
+            self._history.add(scored)
             for clock in clocks:
-                self._monitor.advance(clock, self._history.record)
-            self._publish(playing=True)
-        self._publish(playing=False)
+                self._history.advance(clock)
+                self._cited[clock.community].follow(self._history.community(clock.community), scored)
+            self._publish()
+        self._overview = self._overview | {"playing": False}
 
-    def _publish(self, playing: bool) -> None:
-        """The server's threads read only these two values, never the Monitor."""
-        dimensions, communities = self._monitor.dimensions, self._monitor.communities.values()
-        views = [self._history.view(community, community.counts) for community in communities]
-        self._metrics = metrics.join([metrics.render(community) for community in communities])
-        self._data = page.data(dimensions, views, self._scorer.bundle.id, simulated=True, playing=playing)
+    def _publish(self) -> None:
+        """The server's threads read only these three values, never the Monitor."""
+        communities, details, headlines = self._history.communities, {}, []
+        for key, community in communities.items():
+            quotes = {"examples": self._examples.of(key), "cited": dict(self._cited[key].texts)}
+            details[key] = view.detail(community, self._history.timeline(key)) | quotes
+            headlines.append(view.headline(community, view.verdict_of(details[key]["periods"][ALL])))
+        self._details = details
+        self._metrics = metrics.join([metrics.render(community) for community in communities.values()])
+        self._overview = {"headlines": headlines, "simulated": True, "playing": True}

@@ -1,6 +1,7 @@
 """The one-process driver: files to report."""
 
 import json
+from collections import defaultdict
 from collections.abc import Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass
@@ -12,19 +13,21 @@ import polars as pl
 
 from valuescope.config import Config
 from valuescope.errors import ValuescopeError
-from valuescope.events import community_key
+from valuescope.events import Dimension, community_key
 from valuescope.files import replacing
 from valuescope.norms import table
 from valuescope.norms.alerts.incident import THREAD_BURST
-from valuescope.norms.monitor import Monitor
-from valuescope.norms.windows import ALL, VOTED
-from valuescope.report import page
+from valuescope.norms.alerts.message import iso
+from valuescope.norms.windows import ALL, VOTED, Window
+from valuescope.report import page, view
 from valuescope.sources import scored
 from valuescope.sources.spool import Spool
 from valuescope.stream import inputs
 from valuescope.stream.history import History
+from valuescope.stream.quotes import Cited, Examples
 
 SUMMARY_FORMAT = 1
+WINDOWS_PER_BATCH = 256
 OUTPUTS = ("report.html", "norms.parquet", "summary.json", "alerts.jsonl", "notices.jsonl")
 
 
@@ -51,7 +54,7 @@ def replay_files(paths: Sequence[Path], out: Path | None, options: inputs.Option
         raise ValuescopeError(f"{out} is a file; the output needs a folder")
     if out and {path.resolve() for path in paths} & {(out / name).resolve() for name in OUTPUTS}:
         raise ValuescopeError(f"writing to {out} would replace one of the inputs; choose another folder")
-    header, batches = inputs.scored_history(paths, options)
+    header, batches = inputs.scored_history(paths, options, extras=("text",))
     with ExitStack() as stack:  # drafts open first, so that a folder we cannot write fails before the long part
         drafts = [stack.enter_context(replacing(out / name)) for name in OUTPUTS] if out else []
         result = _run(header, batches, options.config)
@@ -66,47 +69,83 @@ def replay_files(paths: Sequence[Path], out: Path | None, options: inputs.Option
     return result
 
 
+class _Norms:
+    """The recorded windows, measured in batches and parked on disk."""
+
+    def __init__(self, dimensions: Sequence[Dimension]) -> None:
+        self._dimensions, self._spool = dimensions, Spool()
+        self._tickets = [self._spool.put(table.tabulate([], dimensions))]
+        self._waiting: list[Window] = []
+
+    def record(self, window: Window) -> None:
+        self._waiting.append(window)
+        if len(self._waiting) >= WINDOWS_PER_BATCH:
+            self._measure()
+
+    def scan(self) -> pl.LazyFrame:
+        self._measure()
+        return self._spool.scan(self._tickets)
+
+    def _measure(self) -> None:
+        measured, self._waiting = table.tabulate(self._waiting, self._dimensions), []
+        self._tickets.append(self._spool.put(measured.filter(pl.col("comments") > 0)))
+
+
 def _run(header: scored.Header, batches: inputs.Batches, config: Config) -> Replay:
-    spool = Spool()
-    tickets = [spool.put(table.tabulate([], header.dimensions))]
-    monitor = Monitor(header.dimensions, config.false_alerts_per_year)
-    history = History(header.dimensions, config.public_url or OUTPUTS[0], lambda rows: tickets.append(spool.put(rows)))
-    skipped, views = header.skipped.by_community(), []
+    history, norms = History(header.dimensions, config.false_alerts_per_year), _Norms(header.dimensions)
+    examples, report = Examples(header.dimensions), page.Report()
+    cited: dict[str, Cited] = defaultdict(Cited)
+    skipped, communities, records = header.skipped.by_community(), {}, []
     for comments, clocks in batches:
-        monitor.add(comments)
+        examples.offer(comments)
+        history.add(comments)
         for clock in clocks:
-            monitor.advance(clock, history.record)
+            history.advance(clock, norms.record)
+            key, community = community_key(clock.community), history.community(clock.community)
+            cited[key].follow(community, comments)
             if clock.final:
-                key = community_key(clock.community)
-                community = monitor.communities.pop(key)
+                for window in community.unrecorded():
+                    norms.record(window)
                 for note in config.notes:
                     if community_key(note.community) == key:
                         community.note(note.event())
-                views.append(history.finish(community, community.counts | skipped.get(key, {})))
-    html = page.render(page.data(header.dimensions, views, header.bundle)).decode()
-    records = sorted((record for view in views for record in view["alerts"]), key=lambda record: record["fired_at"])
+                community.counts |= skipped.get(key, {})
+                detail = view.detail(community, history.timeline(key), config.public_url or OUTPUTS[0])
+                quotes = {"examples": examples.of(community.name), "cited": cited.pop(key).texts}
+                report.add(view.headline(community, view.verdict_of(detail["periods"][ALL])), detail | quotes)
+                communities[community.name] = _about(detail)
+                records += detail["alerts"]
+                history.forget(key)
+                examples.forget(key)
+    html = page.render(page.data(header.dimensions, report.headlines, header.bundle)).decode()
+    records.sort(key=lambda record: record["fired_at"])
     alerts, notices = ([r for r in records if (r["kind"] == THREAD_BURST) == notice] for notice in (False, True))
-    return Replay(_summary(header, views), alerts, notices, html, spool.scan(tickets))
+    return Replay(_summary(header, communities), alerts, notices, html, norms.scan())
 
 
-def _summary(header: scored.Header, views: list[dict[str, Any]]) -> dict[str, Any]:
+def _about(detail: view.Plain) -> dict[str, Any]:
+    counts, period = detail["counts"], detail["periods"][ALL]
+    return {
+        "comments_scored": counts["scored"],
+        "comments_with_votes": period[VOTED][0]["comments"],
+        "comments_not_english": counts.get("not_english", 0),
+        "share_not_english": round(view.share_not_english(counts), 4),
+        "unvoted_periods": [each | {k: iso(each[k]) for k in ("start", "end")} for each in detail["unvoted"]],
+        "sentence": period["sentence"],
+        **{key: detail[key] for key in ("caveats", "learning", "watch_list")},
+    }
+
+
+def _summary(header: scored.Header, communities: dict[str, dict[str, Any]]) -> dict[str, Any]:
     skipped = header.skipped.by_reason()
-    total = sum(view["counts"]["scored"] for view in views)
+    total = sum(each["comments_scored"] for each in communities.values())
     return {
         "format": SUMMARY_FORMAT,
         "bundle": header.bundle,
         "comments_read": total + sum(skipped.values()),
         "comments_scored": total,
+        "comments_not_english": sum(each["comments_not_english"] for each in communities.values()),
         "skipped": skipped,
         "bad_lines": header.skipped.bad_lines,
-        "communities": {
-            view["name"]: {
-                "comments_scored": view["counts"]["scored"],
-                "comments_with_votes": view["periods"][ALL][VOTED][0]["comments"],
-                "sentence": view["periods"][ALL]["sentence"],
-                "learning": view["learning"],
-                "watch_list": view["watch_list"],
-            }
-            for view in views
-        },
+        "communities": communities,
     }

@@ -10,9 +10,8 @@ from typing import TYPE_CHECKING, Any
 from prometheus_client import CollectorRegistry, Counter, Histogram, Info, ProcessCollector, generate_latest
 
 from valuescope.config import Config
-from valuescope.report import page
 from valuescope.schema import Events
-from valuescope.stream import courier, delivery, server, wire
+from valuescope.stream import courier, delivery, server, site, wire
 from valuescope.stream.board import Board
 
 if TYPE_CHECKING:
@@ -32,7 +31,7 @@ def probes(healthy: Check, ready: Check) -> dict[str, server.Route]:
     def answer(*checks: Check) -> bytes:
         for check in checks:
             if problem := check():
-                raise server.Unavailable(problem)
+                raise server.Refusal(503, problem)
         return b"ok\n"
 
     return {
@@ -78,17 +77,21 @@ class Service:
             self._scored.inc(count)
             self._sizes.observe(count)
         rest = events.clocks, events.notes, events.acceptances
-        return wire.Scored(1, lane, offset, sent_at, self.scorer.score(comments), readings, *rest)
+        scored = self.scorer.score(comments)
+        if count:
+            self.board.quote(scored.with_columns(comments["text"]), sent_at)
+        return wire.Scored(1, lane, offset, sent_at, scored, readings, *rest)
 
     @contextmanager
     def serving(self, healthy: Check, ready: Check) -> Iterator[None]:
-        bundle = self.scorer.bundle
-        routes = probes(healthy, ready) | {
+        routes: dict[str, server.Route | server.Guarded] = {
+            **probes(healthy, ready),
+            **site.routes(self.scorer, self.board.overview, self.board.detail),
             "/metrics": (server.METRICS, lambda: self.board.exposition(generate_latest(self.registry))),
-            "/": (server.HTML, lambda: page.render(page.data(bundle.dimensions, self.board.views(), bundle.id))),
         }
         with ExitStack() as stack:
-            self._address = stack.enter_context(server.serving(self.config.host, self.config.port, routes))
+            config = self.config
+            self._address = stack.enter_context(server.serving(config.host, config.port, routes, config.public_url))
             stack.enter_context(self.board.refreshing())
             log.info("Page: %s/  Metrics: %s/metrics", self._address, self._address)
             yield

@@ -1,31 +1,50 @@
 // Alerts, notices, dated events and the watch list of one community.
-const STATUS = { firing: "Open", resolved: "Resolved", new_normal: "New normal" };
-const moment = (iso) => `${date(Date.parse(iso) / 1000)}, ${iso.slice(11, 16)} UTC`;
-const link = (text, url) => (url ? element("a", { href: url, rel: "noreferrer" }, text) : text);
-const list = (items) => element("ul", {}, ...items.map((item) => element("li", {}, item)));
+const STATUS = { firing: "Open", resolved: "Over", new_normal: "New normal" };
+const ALERTS_SHOWN = 3;
+const MEASURES = {
+  "mean normness": (scale) => `the average comment, from 0 (${scale.poles[0]}) to 1 (${scale.poles[1]})`,
+  "correlation with votes": (scale) => `what the votes favour, from −1 (${scale.poles[0]}) to 1 (${scale.poles[1]})`,
+  "correlation of extremeness with votes": () => "what the votes favour, from −1 (the middle) to 1 (both ends)",
+  agreement: () => "how much the votes agree",
+  "relative agreement": (_, change) => `how much the votes on ${change.words} comments agree`,
+};
+const moment = (iso) => `${date(seconds(iso))}, ${iso.slice(11, 16)} UTC`;
 
-function alertDetails(alert) {
+function changed(change) {
+  const scale = data.dimensions.find((each) => each.name === change.dimension);
+  const what = MEASURES[change.measure]?.(scale, change) ?? change.measure;
+  return [capital(scale ? `${scale.name}: ${what}` : what), change.baseline.toFixed(2), change.current.toFixed(2)];
+}
+
+function alertDetails(alert, { name, detail }) {
   const { changes, sample_size: size, threads, comments } = alert.evidence;
-  const status = alert.severity === "info" ? "Notice" : STATUS[alert.status];
-  const linked = comments.filter((comment) => comment.url);
-  return element("details", { className: `card alert ${alert.status} ${alert.severity}` },
-    element("summary", {}, element("strong", {}, `${status}: `), alert.summary),
-    note(`Fired ${moment(alert.fired_at)}, on ${whole(size)} comments.`, alert.ended_at ? ` Ended ${moment(alert.ended_at)}.` : ""),
-    list(changes.map((c) => `${capital([c.dimension, c.measure].filter(Boolean).join(", "))}: ${c.current}, usually ${c.baseline}`)),
-    ...(threads.length ? [note("Threads that contribute most:"), list(threads.map((t) => link(t.title ?? t.id, t.url)))] : []),
-    linked.length ? note("Comments that contribute most: ", ...linked.flatMap((c) => [link(c.id, c.url), " "])) : "",
-    link("What to do", `#runbook-${alert.kind}`));
+  const open = alert.status === "firing" && alert.severity !== "info";
+  const text = (comment) => Object.hasOwn(detail.cited ?? {}, comment.id) && detail.cited[comment.id];
+  const [quoted, linked] = [comments.filter(text), comments.filter((comment) => comment.url && !text(comment))];
+  const made = fold(`alert-${alert.id}`,
+    [span(`badge ${open ? "alarm" : ""}`, alert.severity === "info" ? "Notice" : STATUS[alert.status]), " ", alert.summary],
+    note(`Raised ${moment(alert.fired_at)}, on ${counted(size, "comment")}.`, alert.ended_at && ` Ended ${moment(alert.ended_at)}.`),
+    table(["What moved", "Usually", open ? "Now" : "Then"], ...changes.map(changed)),
+    ...(threads.length ? [element("h4", {}, "Threads that contribute most"), list(threads.map((t) => link(t.title ?? t.id, t.url)))] : []),
+    quoted.length + linked.length && element("h4", {}, "Comments that contribute most"),
+    ...quoted.map((comment) => quote(text(comment), comment.url && link("In its thread", comment.url))),
+    linked.length && list(linked.map((comment) => link(`Comment ${comment.id}`, comment.url))),
+    box("actions", link("What to do", `#runbook-${alert.kind}`),
+      link("Compare before and after", address({ view: "change", community: name, date: alert.started_at.slice(0, 10) }))));
+  made.className = `card alert ${open ? "open" : ""}`;
+  return made;
 }
 
 function showAlerts(community) {
+  const { learning, watch_list: watched, notes } = community.detail;
   const open = (alert) => Number(alert.status === "firing");
-  const alerts = [...community.alerts].reverse().sort((a, b) => open(b) - open(a));
-  const [recent, older] = [alerts.slice(0, 4), alerts.slice(4)];
-  $("alerts").replaceChildren(
-    note(community.learning ?? (alerts.some(open) ? "" : "No alert is open.")),
-    ...recent.map(alertDetails),
-    older.length ? element("details", {}, element("summary", {}, `${older.length} earlier`), ...older.map(alertDetails)) : "",
-    ...(community.watch_list.length
-      ? [note("Watch list: votes on these comments are strong and yet divided. This does not alert."), list(community.watch_list)] : []),
-    ...(community.notes.length ? [note("Events that moderators noted:"), list(community.notes.map((n) => `${date(n.time)}: ${n.text}`))] : []));
+  const alerts = community.detail.alerts.toReversed().sort((a, b) => open(b) - open(a)).map((alert) => alertDetails(alert, community));
+  const older = alerts.splice(Math.max(ALERTS_SHOWN, community.open.length));
+  const plainly = learning?.replace(/\w+_\w+/g, (kind) => `alerts on ${SUBJECTS[kind]}`);
+  fill("alerts",
+    (plainly || !alerts.length) && note(plainly ?? "Nothing has changed enough to raise an alert."),
+    ...alerts,
+    older.length && fold("earlier", `${older.length} earlier`, ...older),
+    ...(watched.length ? [note(strong("Watch list. "), "Votes on these are strong and yet divided. This raises no alert."), list(watched)] : []),
+    ...(notes.length ? [note("Events that moderators noted:"), list(notes.map((each) => `${date(each.time)}: ${each.text}`))] : []));
 }

@@ -1,146 +1,134 @@
-// Everything that comes from the data is set as text, never as markup.
-const $ = (id) => document.getElementById(id);
-let data = JSON.parse($("data").textContent);
-let charts = [];
+// The address after # holds the view and every choice, so that any view can be linked to.
+const VIEWS = ["overview", "community", "compare", "change"];
+const OTHERS = ["second", "third", "fourth"];
+const CHOICES = { dimension: "", period: "all", measure: "writing", reach: "28" };
+const REFRESH = 10_000;
+let state = new URLSearchParams();
+let turn = 0;
+let stopped = false;
+let drawn = "";
 
-function element(tag, properties = {}, ...children) {
-  const made = Object.assign(document.createElement(tag), properties);
-  made.append(...children);
-  return made;
+const named = (name) => data.communities.find((each) => each.name.toLowerCase() === name?.toLowerCase());
+
+async function fetched(path) {
+  const response = await fetch(path);
+  if (!response.ok) throw new Error(await response.text());
+  return response.json();
 }
 
-const note = (...children) => element("p", { className: "note" }, ...children);
-const whole = (count) => count.toLocaleString("en");
-const capital = (text) => text[0].toUpperCase() + text.slice(1);
-const heading = (dimension) => `${capital(dimension.name)}: ${dimension.poles.join(" to ")}`;
-const ranged = (value, low, high) =>
-  value === null ? "no value" : `${value.toFixed(2)} (${low.toFixed(2)} to ${high.toFixed(2)})`;
-
-function card(parent, title, text, plot, ...more) {
-  const canvas = element("canvas", { role: "img", ariaLabel: `${title}. ${text}` });
-  const figure = plot ? element("div", { className: "plot" }, canvas) : "";
-  const made = element("div", { className: "card" }, element("h4", {}, title), note(text), figure, ...more);
-  parent.append(made);
-  if (plot) charts.push(plot(canvas));
-  return made;
+function offer(id, options, value) {
+  const select = $(id);
+  if (JSON.stringify([...select.options].map((option) => option.value)) !== JSON.stringify(options.map(([, each]) => each))) {
+    select.replaceChildren(...options.map((option) => new Option(...option)));
+  }
+  if (select.value !== value) select.value = value;
 }
 
-function numbers(dimension, title, curve) {
-  if (!curve) return [];
-  const row = (first, ...cells) => element("tr", {}, element("th", {}, first), ...cells.map((cell) => element("td", {}, cell)));
-  const rows = dimension.levels.map((level, i) =>
-    row(level, whole(curve.count[i]), ...["ni", "cr"].map((key) => ranged(curve[key][i], curve[`${key}_low`][i], curve[`${key}_high`][i]))));
-  return [
-    element("table", {}, row(title, "Count", "NI", "CR"), ...rows),
-    note(`PMR: ${ranged(curve.pmr, curve.pmr_low, curve.pmr_high)}. PRD: ${ranged(curve.prd, curve.prd_low, curve.prd_high)}. ` +
-      `Intervals treat each ${curve.by_thread ? "thread" : "comment"} as independent.`),
-  ];
+function showControls(view, chosen) {
+  const names = data.communities.map(({ label, name }) => [label, name]).sort(([a], [b]) => a.localeCompare(b));
+  offer("community", names, chosen[0]?.name);
+  if (view === "compare") OTHERS.forEach((id, i) => offer(id, [["none", ""], ...names], chosen[i + 1]?.name ?? ""));
+  offer("dimension", [["All", ""], ...data.dimensions.map((each) => [heading(each), each.name])], $("dimension").value);
+  for (const [id, usual] of Object.entries(CHOICES)) {
+    $(id).value = [...$(id).options].some((option) => option.value === state.get(id)) ? state.get(id) : usual;
+  }
+  for (const part of document.querySelectorAll("[data-in]")) part.hidden = !part.dataset.in.split(" ").includes(view);
+  for (const each of VIEWS) {
+    const kept = Object.fromEntries([...state].filter(([key]) => key !== "alert"));
+    Object.assign($(`to-${each}`), { href: address({ ...kept, view: each }), ariaCurrent: each === view ? "page" : null });
+  }
 }
 
-function showCurves(period) {
-  const sizes = [...period.voted, ...period.predicted].flatMap((curve) => curve.ni).map(Math.abs);
-  const reach = Math.ceil(Math.max(0.1, ...sizes) * 13) / 10; // one scale for all, so that flat looks flat
-  $("curves").replaceChildren();
-  data.dimensions.forEach((dimension, i) => {
-    const [voted, predicted] = [period.voted[i], period.predicted[i]];
-    const text = voted?.favours ? `Favours ${voted.favours}.` : voted?.measurable ? "No clear preference." : "Too few votes to tell.";
-    const details = element("details", {}, element("summary", {}, "Numbers"),
-      ...numbers(dimension, "Votes", voted), ...numbers(dimension, "Predicted", predicted),
-      note("NI (norm intensity) is a level's mean preference. CR (crystallization) is one over its variance: higher " +
-        "means more agreement. PMR is where the curve peaks, from 0 to 1. PRD is the area above zero less the area below."));
-    card($("curves"), heading(dimension), text, (canvas) => curveChart(canvas, dimension, voted, predicted, reach), details);
-  });
-}
-
-const TREND_NOTES = {
-  writing: "The average comment's place on each scale, where 0.5 is the middle of general Reddit.",
-  reward: "The mean preference, in votes, for comments at either end of each scale.",
-  agreement: "Crystallization of the votes. It stays near 1 while agreement is as usual, and falls when similar comments get more mixed votes.",
-};
-
-const TREND_ALERTS = { writing: "behavior_shift", reward: "preference_shift", agreement: "crystallization_drop" };
-
-function showTrends({ trend, alerts, notes }) {
-  $("over-time").hidden = !trend;
-  if (!trend) return;
-  const measure = $("measure").value;
-  const lines = trend[measure];
-  $("trend-note").textContent = `${TREND_NOTES[measure]} Each point covers a ${trend.span}. A red dashed line marks the start of an alert.`;
-  $("trends").replaceChildren();
-  data.dimensions.slice(0, measure === "agreement" ? 1 : undefined).forEach((dimension, i) => {
-    const sets = measure === "reward"
-      ? [line(dimension.levels[0], lines.first[i], "second", { borderDash: [5, 4] }), line(dimension.levels.at(-1), lines.last[i], "first")]
-      : [line("Value", lines.value[i], "first"), ...band(lines.low[i], lines.high[i])];
-    const axis = { writing: `← ${dimension.poles.join("      ")} →`, reward: "← worse      better →", agreement: "← divided      agreed →" };
-    const enough = sets.some((set) => set.data.filter((value) => value !== null).length > 1);
-    const marks = alerts
-      .filter((alert) => alert.kind === TREND_ALERTS[measure] && (measure === "agreement" || alert.dimensions.includes(dimension.name)))
-      .map((alert) => ({ time: Date.parse(alert.started_at) / 1000, text: "", tone: "alarm" }))
-      .concat(notes.map((each) => ({ ...each, tone: "text" })));
-    const plot = enough && ((canvas) => trendChart(canvas, lines.time, sets, axis[measure], measure === "reward", marks));
-    const title = measure === "agreement" ? "Agreement" : heading(dimension);
-    card($("trends"), title, enough ? "" : "Too little history for a trend.", plot).classList.toggle("wide", measure === "agreement");
-  });
-}
-
-function showCommunity() {
-  const community = data.communities.find((each) => each.name === $("name").value);
-  $("community").hidden = !community;
-  if (!community) return;
-  [...$("overview").children].forEach((button) => (button.ariaCurrent = String(button.value === community.name)));
-  charts.splice(0).forEach((chart) => chart.destroy());
-  const period = community.periods[$("period").value];
-  const { scored = 0, removed_later: removed, deleted_later: _, late_reading: __, ...skipped } = community.counts;
-  const reasons = Object.entries(skipped).map(([reason, count]) => `${whole(count)} ${reason}`).join(", ");
-  const [start, end] = period.predicted_span ?? [];
-  $("sentence").textContent = period.sentence;
-  $("counts").textContent =
-    (end ? `${date(start)} to ${date(end - 1)} (UTC): ${whole(period.predicted[0].comments)} comments, ` +
-      `${whole(period.voted[0]?.comments ?? 0)} with mature votes. ` : "") +
-    `In all, ${whole(scored)} were scored${reasons ? `; not scored: ${reasons}` : ""}.` +
-    (removed ? ` Moderators later removed ${whole(removed)}.` : "");
-  showCurves(period);
-  showAlerts(community);
-  showTrends(community);
-}
-
-function show() {
-  const chosen = $("name").value;
-  $("name").replaceChildren(...data.communities.map(({ name, label }) => new Option(label, name, false, name === chosen)));
-  const choose = (event) => { $("name").value = event.currentTarget.value; showCommunity(); };
-  $("overview").hidden = data.communities.length < 2;
-  $("overview").replaceChildren(...data.communities.map((community) =>
-    element("button", { value: community.name, onclick: choose }, community.periods.all.sentence,
-      community.alerts.some((alert) => alert.status === "firing" && alert.severity !== "info")
-        ? element("strong", { className: "alarm" }, " Alert open.") : "")));
+function showBanner(more) {
   $("banner").textContent = [
     data.simulated && "Simulated data: these communities, comments and votes are made up. The models and statistics are real.",
-    data.playing ? "Playing…" : !data.communities.length && "No comment could be scored.",
+    data.playing ? "Playing…" : !data.communities.length && (data.live ? "No comment has arrived yet." : "No comment could be scored."),
+    stopped && "The server does not answer, so this page is not up to date.",
+    more,
   ].filter(Boolean).join(" ");
   $("banner").hidden = !$("banner").textContent;
-  $("footer").textContent = `Bundle ${data.bundle}. English text only. After ValueScope (Park et al. 2024).`;
-  showCommunity();
-  if (data.playing) setTimeout(refresh, 1000);
+}
+
+// With `quietly`, nothing is drawn again unless its data has changed.
+async function show(quietly = false) {
+  const mine = ++turn;
+  const first = named(state.get("community")) ?? data.communities[0];
+  const unknown = state.has("community") && !named(state.get("community"));
+  const usual = !unknown && (state.has("community") || data.communities.length === 1) ? "community" : "overview";
+  const view = !first ? "overview" : VIEWS.includes(state.get("view")) ? state.get("view") : usual;
+  const others = OTHERS.map((id, i) => (state.has(id) || i ? named(state.get(id)) : data.communities.find((each) => each !== first)));
+  const chosen = view === "compare" ? [first, ...others] : [first];
+  const wanted = view === "overview" ? [] : [...new Set(chosen.filter(Boolean))];
+  if (data.live) {
+    const load = async (each) => (each.detail ??= await fetched(`community.json?${new URLSearchParams({ name: each.name })}`));
+    await Promise.allSettled(wanted.map(load));
+    if (mine !== turn) return;
+  }
+  const lacking = wanted.find((each) => !each.detail);
+  showBanner(unknown && !data.playing ? `“${state.get("community")}” is not here.${data.live ? " Another worker may hold it." : ""}`
+    : lacking && (data.live ? `${lacking.label} could not be fetched.` : `${lacking.sentence} The report has no room for its charts: replay it alone.`));
+  const content = data.live && JSON.stringify([data.communities.length, view === "overview" ? data.communities : wanted]);
+  if (quietly && content === drawn) return;
+  drawn = content;
+
+  const [focused, scrolled] = [document.activeElement.id, scrollY];
+  const opened = [...document.querySelectorAll("details[open]")].map((each) => each.id);
+  charts.splice(0).forEach((chart) => chart.destroy());
+  showControls(view, chosen);
+  for (const each of VIEWS) $(`${each}-view`).hidden = each !== view || Boolean(lacking);
+  if (!lacking) ({ overview: showOverview, community: showCommunity, compare: () => showComparison(wanted), change: showChange })[view](first);
+  for (const id of opened) $(id)?.setAttribute("open", "");
+  charts.push(...plots.splice(0).map((plot) => plot()));
+  if (focused && document.activeElement.id !== focused) $(focused)?.focus({ preventScroll: true });
+  scrollTo(scrollX, scrolled);
+  $("footer").textContent = `Bundle ${data.bundle}. The models read English only, and describe communities, never people. After ValueScope (Park et al. 2024).`;
+}
+
+function reveal(target) {
+  for (let part = target; part; part = part.parentElement) if (part.tagName === "DETAILS") part.open = true;
+  target?.scrollIntoView();
+  target?.closest("details").querySelector("summary").focus({ preventScroll: true });
+}
+
+async function navigate() {
+  const entry = location.hash.startsWith("#runbook-") && $(location.hash.slice(1));
+  if (!entry) state = new URLSearchParams(location.hash.slice(1));
+  const from = document.activeElement;
+  await show();
+  if (entry) return reveal(entry);
+  const alert = state.has("alert") && named(state.get("community"))?.detail?.alerts.findLast((each) => [each.id, each.kind].includes(state.get("alert")));
+  if (alert) return reveal($(`alert-${alert.id}`));
+  if (from.checkVisibility()) return;
+  scrollTo(0, 0);
+  document.querySelector("section:not([hidden]) > h2")?.focus({ preventScroll: true });
+}
+
+function choose({ target }) {
+  state.set("view", VIEWS.find((view) => $(`to-${view}`).ariaCurrent));
+  state.set(target.id, target.value);
+  state.delete("alert");
+  if (target.id === "community") state.delete("date");
+  history.replaceState(null, "", address(state));
+  show();
 }
 
 async function refresh() {
-  try {
-    data = await (await fetch("data.json")).json();
-    show();
-  } catch {
-    $("banner").textContent = "The server has stopped, so this page no longer updates.";
+  if (!document.hidden) {
+    try {
+      data = await fetched("data.json");
+      stopped = false;
+    } catch {
+      stopped = true;
+    }
+    await show(true);
   }
+  setTimeout(refresh, data.playing ? 1000 : REFRESH);
 }
 
-for (const id of ["name", "period", "measure"]) $(id).addEventListener("change", showCommunity);
-matchMedia("(prefers-color-scheme: dark)").addEventListener("change", showCommunity);
-const openRunbook = () => {
-  const entry = $(location.hash.slice(1));
-  if (entry?.closest("#runbook")) {
-    $("runbook").open = true;
-    entry.scrollIntoView();
-  }
-};
-addEventListener("hashchange", openRunbook);
-show();
-openRunbook();
+for (const id of ["community", "date", ...OTHERS, ...Object.keys(CHOICES)]) $(id).addEventListener("change", choose);
+$("predicted").addEventListener("change", () => show());
+$("search").addEventListener("input", showOverview);
+matchMedia("(prefers-color-scheme: dark)").addEventListener("change", () => show());
+addEventListener("hashchange", navigate);
+navigate();
+if (data.live) setTimeout(refresh, data.playing ? 1000 : REFRESH);
