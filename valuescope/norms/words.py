@@ -8,8 +8,9 @@ from valuescope.events import Dimension
 from valuescope.norms.alerts.signals import LEAST_COMMENTS
 
 MOST_NAMED = 3
+MOST_NOT_ENGLISH = 0.25  # of a community's comments, past which its curves are not put into words
 RATHER = " rather than "
-BOTH_ENDS = 0.6  # of a curve's height, which both ends must reach for it to be a valley
+NEAR = 0.4  # of a curve's height, within which an end counts as at its top or bottom
 
 
 def label(community: str) -> str:
@@ -29,13 +30,20 @@ def listed(items: Sequence[str]) -> str:
 
 
 def favoured(dimension: Dimension, ni: Sequence[float | None]) -> tuple[float, str]:
-    """How far a sloped curve's top is above its bottom, and the two by name: the poles where they are at the ends."""
+    """How far a sloped curve's top is above its bottom, and the two by name: the poles where they are at the ends.
+
+    >>> scale = Dimension("", ("rude", "polite"), ("", ""), ("rude", "blunt", "plain", "friendly", "gracious"))
+    >>> [favoured(scale, ni)[1] for ni in ([0, 1, 2, 4, 3], [0, 3, 2, 3, -1], [3, 1, 0, 1, 4])]
+    ['polite rather than rude', 'friendly rather than gracious', 'rude or gracious rather than plain']
+    """
     values = [(value, place) for place, value in enumerate(ni) if value is not None]
     (bottom, worst), (top, best) = min(values), max(values)
-    names = dimension.levels[best], dimension.levels[worst]
-    if all(end is not None and end - bottom >= BOTH_ENDS * (top - bottom) for end in (ni[0], ni[-1])):
-        names = " or ".join(dimension.poles), names[1]
-    elif min(best, worst) < 2 < max(best, worst):
+    levels, near = dimension.levels, NEAR * (top - bottom)
+    (low, first), (high, last) = values[0], values[-1]
+    names = levels[best], levels[worst]
+    if first < worst < last and min(low, high) >= top - near:
+        names = f"{levels[first]} or {levels[last]}", levels[worst]
+    elif min(best, worst) < 2 < max(best, worst) and max(low, high) >= top - near and min(low, high) <= bottom + near:
         names = dimension.poles[best > 2], dimension.poles[worst > 2]
     return top - bottom, RATHER.join(names)
 
@@ -44,21 +52,32 @@ def rewards(community: str, preferences: Sequence[tuple[float, str]], measurable
     """One sentence from what `favoured` gave for each sloped, voted curve."""
     if preferences:
         strongest = [words for _, words in sorted(preferences, reverse=True)[:MOST_NAMED]]
-        return f"{label(community)} rewards comments that are {listed(strongest)}."
+        phrases = [f"{words}," for words in strongest[:-1]] + ["and"] * (len(strongest) > 1) + strongest[-1:]
+        return f"{label(community)} rewards comments that are {' '.join(phrases)}."
     if measurable:
         return f"Votes in {label(community)} show no clear preference for any way of writing."
     return f"{label(community)} has too few comments with mature votes to tell what it prefers."
+
+
+def share_not_english(counts: Mapping[str, int]) -> float:
+    return counts.get("not_english", 0) / max(counts.get("scored", 0), 1)
+
+
+def readable(counts: Mapping[str, int]) -> bool:
+    """Where this is false, `unreadable` takes the place of `rewards`."""
+    return share_not_english(counts) <= MOST_NOT_ENGLISH
 
 
 def unreadable(community: str) -> str:
     return f"Too much of {label(community)} is not in English to tell what it prefers."
 
 
-def not_english(count: int, share: float) -> str | None:
+def not_english(counts: Mapping[str, int]) -> str | None:
     """
-    >>> not_english(12, 0.003)
+    >>> not_english({"scored": 4000, "not_english": 12})
     'Not in English: 12 comments (0.3%). The models read English only, so their scores mean little.'
     """
+    count, share = counts.get("not_english", 0), share_not_english(counts)
     if not count:
         return None
     amount = f"{_comments(count)} ({share:.1%})" if share >= 0.001 else f"{_comments(count)} (under 0.1%)"

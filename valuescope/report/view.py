@@ -1,6 +1,6 @@
 """What the page shows of one community, as plain data: a headline for the overview, and the detail behind it."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import asdict
 from typing import Any
 
@@ -17,7 +17,6 @@ from valuescope.norms.windows import ALL, PREDICTED, VOTED
 from valuescope.report.timeline import Timeline
 
 PERIODS = (ALL, "28d", "week", "day")
-MOST_NOT_ENGLISH = 0.25  # past this share, the curves are not put into words
 _PER_BIN = ("count", "share", "ni", "ni_low", "ni_high", "cr", "cr_low", "cr_high")
 _PER_CURVE = ("comments", "by_thread", *(m + e for m in ("normness", "pmr", "prd") for e in ("", "_low", "_high")))
 Plain = dict[str, Any]
@@ -53,10 +52,10 @@ def detail(community: Community, timeline: Timeline, page: str = "") -> Plain:
     windows = community.windows()
     latest, timeline = tabulate(windows, community.dimensions), timeline.until_now(community, windows)
     watched = latest.filter("watch", window="28d").select("level", "dimension", "ni").rows()
-    unvoted, foreign = timeline.unvoted(community), share_not_english(community.counts)
+    unvoted, readable = timeline.unvoted(community), words.readable(community.counts)
     caveats = [
         words.unvoted([(each.start, each.end, each.comments - each.comments_with_votes) for each in unvoted]),
-        words.not_english(community.counts.get("not_english", 0), foreign),
+        words.not_english(community.counts),
     ]
     return {
         "counts": dict(sorted(community.counts.items())),
@@ -64,20 +63,16 @@ def detail(community: Community, timeline: Timeline, page: str = "") -> Plain:
         "timeline": timeline.plain(len(community.dimensions)),
         "unvoted": list(map(asdict, unvoted)),
         "caveats": list(filter(None, caveats)),
-        "unreadable": foreign > MOST_NOT_ENGLISH,
+        "unreadable": not readable,
         "alerts": [message.record(incident, page) for incident in community.watch.incidents],
         "learning": words.learning(community.watch.days_to_learn),
         "watch_list": [
             f"{level.capitalize()} comments ({dimension}) are {'rewarded' if ni > 0 else 'punished'}."
             for level, dimension, ni in watched
-            if foreign <= MOST_NOT_ENGLISH
+            if readable
         ],
         "notes": list(community.notes),
     }
-
-
-def share_not_english(counts: Mapping[str, int]) -> float:
-    return counts.get("not_english", 0) / max(counts.get("scored", 0), 1)
 
 
 def _period(community: Community, table: pl.DataFrame) -> Plain:
@@ -88,7 +83,7 @@ def _period(community: Community, table: pl.DataFrame) -> Plain:
             bins = {key: rows[key][at : at + BINS] for key in _PER_BIN}
             period[series].append(bins | {key: rows[key][at] for key in _PER_CURVE})
             period[f"{series}_span"] = [int(rows[edge][0].timestamp()) for edge in ("start", "end")]
-    readable = share_not_english(community.counts) <= MOST_NOT_ENGLISH
+    readable = words.readable(community.counts)
     _put_in_words(community.dimensions, period[VOTED], readable)
     preferences = [(curve["gap"], curve["favours"]) for curve in period[VOTED] if curve["favours"]]
     measurable = any(curve["measurable"] for curve in period[VOTED])

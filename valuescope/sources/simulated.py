@@ -8,7 +8,7 @@ import polars as pl
 
 from valuescope.events import COMMENT, DAY, HOUR, Clock
 
-DAYS = 112
+DAYS = 70
 THREADS_A_DAY = 12
 PHRASES = {
     "kind": [
@@ -66,14 +66,16 @@ class Place:
     divided_days: range = field(default=range(0))
 
 
+# Alerts on preference watch a correlation. With a strong taste, a change in the mix of comments or in the noise of
+# the votes moves that too, so the places with a planted change have mild tastes, as real communities do.
 PLACES = (
-    Place("simulated-gardeners", ("compost bin", "rose bed"), (5, 1, 2, 2, 5), (0.6, -1, 0, 0.1, 0), range(63, 77)),
+    Place("simulated-gardeners", ("compost bin", "rose bed"), (5, 1, 2, 2, 5), (0.15, -0.25, 0, 0, 0), range(35, 45)),
     Place("simulated-cyclists", ("tandem", "rear wheel"), (1, 2, 5, 1, 4), (0, -0.2, 0.8, -0.4, 0)),
     Place(
         "simulated-clockmakers",
         ("pendulum", "mainspring"),
         (2, 1, 1, 5, 4),
-        (0.1, -0.6, -0.6, 0.7, 0),
+        (0, -0.2, -0.2, 0.22, 0),
         divided_days=range(DAYS - 9, DAYS),
     ),
 )

@@ -174,7 +174,9 @@ class Board:
 
 def _gone(community: Community) -> set[str]:
     tables = ((community.held, "skip"), (community.readings, "gone"))
-    return {id_ for days, reason in tables for day in days.values() for id_ in day["id"].filter(day[reason].is_not_null())}
+    return {
+        id_ for days, reason in tables for day in days.values() for id_ in day["id"].filter(day[reason].is_not_null())
+    }
 
 
 def _told_key(incident: Incident) -> str:

@@ -1,6 +1,7 @@
 """The one-process driver: files to report."""
 
 import json
+import logging
 from collections import defaultdict
 from collections.abc import Sequence
 from contextlib import ExitStack
@@ -9,13 +10,14 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+import msgspec
 import polars as pl
 
 from valuescope.config import Config
 from valuescope.errors import ValuescopeError
 from valuescope.events import Dimension, community_key
 from valuescope.files import replacing
-from valuescope.norms import table
+from valuescope.norms import distilled, table, words
 from valuescope.norms.alerts.incident import THREAD_BURST
 from valuescope.norms.alerts.message import iso
 from valuescope.norms.windows import ALL, VOTED, Window
@@ -24,8 +26,10 @@ from valuescope.sources import scored
 from valuescope.sources.spool import Spool
 from valuescope.stream import inputs
 from valuescope.stream.history import History
+from valuescope.stream.journal import Journal
 from valuescope.stream.quotes import Cited, Examples
 
+log = logging.getLogger(__name__)
 SUMMARY_FORMAT = 1
 WINDOWS_PER_BATCH = 256
 OUTPUTS = ("report.html", "norms.parquet", "summary.json", "alerts.jsonl", "notices.jsonl")
@@ -54,19 +58,34 @@ def replay_files(paths: Sequence[Path], out: Path | None, options: inputs.Option
         raise ValuescopeError(f"{out} is a file; the output needs a folder")
     if out and {path.resolve() for path in paths} & {(out / name).resolve() for name in OUTPUTS}:
         raise ValuescopeError(f"writing to {out} would replace one of the inputs; choose another folder")
-    header, batches = inputs.scored_history(paths, options, extras=("text",))
+    rewritten = _read_distilled(out / distilled.FILE) if out else None
+    header, batches = inputs.scored_history(paths, options)
+    batches = ((rows.with_columns(text=pl.lit(None, pl.String)), clocks) for rows, clocks in batches)
+    if rewritten and rewritten.bundle != header.bundle:
+        log.warning("Leaving out %s: it was made with another bundle", distilled.FILE)
+        rewritten = None
+    journal = Journal.new(header.dimensions, header.skipped.by_day)
     with ExitStack() as stack:  # drafts open first, so that a folder we cannot write fails before the long part
         drafts = [stack.enter_context(replacing(out / name)) for name in OUTPUTS] if out else []
-        result = _run(header, batches, options.config)
+        result = _run(header, batches, options.config, journal, rewritten.curves if rewritten else [])
         if drafts:
             report, norms, summary, *line_files = drafts
             report.write_bytes(result.html.encode())
             about = json.dumps({"format": table.FORMAT, "bundle": header.bundle})
-            result._norms.sink_parquet(norms, metadata={"valuescope_norms": about})
+            result._norms.sink_parquet(norms, metadata={"valuescope_norms": about} | journal.metadata())
             summary.write_text(json.dumps(result.summary, indent=2) + "\n")
             for path, records in zip(line_files, (result.alerts, result.notices), strict=True):
                 path.write_text("".join(json.dumps(record) + "\n" for record in records))
     return result
+
+
+def _read_distilled(path: Path) -> distilled.Distilled | None:
+    try:
+        return msgspec.json.decode(path.read_bytes(), type=distilled.Distilled) if path.exists() else None
+    except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
+        raise ValuescopeError(
+            f"{path} is not what `study curves` writes ({error}); write it again or remove it"
+        ) from error
 
 
 class _Norms:
@@ -91,7 +110,9 @@ class _Norms:
         self._tickets.append(self._spool.put(measured.filter(pl.col("comments") > 0)))
 
 
-def _run(header: scored.Header, batches: inputs.Batches, config: Config) -> Replay:
+def _run(
+    header: scored.Header, batches: inputs.Batches, config: Config, journal: Journal, rewritten: list[distilled.Curve]
+) -> Replay:
     history, norms = History(header.dimensions, config.false_alerts_per_year), _Norms(header.dimensions)
     examples, report = Examples(header.dimensions), page.Report()
     cited: dict[str, Cited] = defaultdict(Cited)
@@ -100,8 +121,8 @@ def _run(header: scored.Header, batches: inputs.Batches, config: Config) -> Repl
         examples.offer(comments)
         history.add(comments)
         for clock in clocks:
-            history.advance(clock, norms.record)
             key, community = community_key(clock.community), history.community(clock.community)
+            history.advance(clock, journal.recorder(community, norms.record))
             cited[key].follow(community, comments)
             if clock.final:
                 for window in community.unrecorded():
@@ -109,10 +130,12 @@ def _run(header: scored.Header, batches: inputs.Batches, config: Config) -> Repl
                 for note in config.notes:
                     if community_key(note.community) == key:
                         community.note(note.event())
+                journal.finish(community)
                 community.counts |= skipped.get(key, {})
                 detail = view.detail(community, history.timeline(key), config.public_url or OUTPUTS[0])
-                quotes = {"examples": examples.of(community.name), "cited": cited.pop(key).texts}
-                report.add(view.headline(community, view.verdict_of(detail["periods"][ALL])), detail | quotes)
+                detail["examples"], detail["cited"] = examples.of(community.name), cited.pop(key).texts
+                detail["distilled"] = [curve for curve in rewritten if community_key(curve.community) == key]
+                report.add(view.headline(community, view.verdict_of(detail["periods"][ALL])), detail)
                 communities[community.name] = _about(detail)
                 records += detail["alerts"]
                 history.forget(key)
@@ -129,7 +152,7 @@ def _about(detail: view.Plain) -> dict[str, Any]:
         "comments_scored": counts["scored"],
         "comments_with_votes": period[VOTED][0]["comments"],
         "comments_not_english": counts.get("not_english", 0),
-        "share_not_english": round(view.share_not_english(counts), 4),
+        "share_not_english": round(words.share_not_english(counts), 4),
         "unvoted_periods": [each | {k: iso(each[k]) for k in ("start", "end")} for each in detail["unvoted"]],
         "sentence": period["sentence"],
         **{key: detail[key] for key in ("caveats", "learning", "watch_list")},

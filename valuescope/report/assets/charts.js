@@ -71,15 +71,16 @@ function reachOf(curves) {
 }
 
 // `curves` are [label, curve] in the order of their styles. `under` is a second line for each level's name.
-function curveChart(canvas, levels, curves, reach, { under, marks, axis = REWARD_AXIS } = {}) {
+function curveChart(canvas, levels, curves, reach, { under, marks } = {}) {
   const lines = curves.flatMap(([label, curve], style) => (curve ? line(label, curve.ni, style, curve.ni_low, curve.ni_high) : []));
-  const name = (_, i) => [...(canvas.parentNode.clientWidth < 520 ? levels[i].split(/(?<=^\w{5,}-)/) : [levels[i]]), ...(under ? [under[i]] : [])];
+  const lined = (level) => (canvas.parentNode.clientWidth < 560 ? level.split(/ |(?<=^\w{3,}-)/) : [level]);
+  const name = (_, i) => [...(under ? [under[i]] : []), ...lined(levels[i])];
   return draw(canvas, {
     labels: levels,
     datasets: lines.map((set) => ({ pointRadius: 4, ...set })),
     x: { offset: true, ticks: { autoSkip: false, maxRotation: 0, font: { size: 11 }, callback: name } },
     y: { min: -reach, max: reach, ticks: { count: 5 } },
-    axis,
+    axis: REWARD_AXIS,
     marks,
   });
 }

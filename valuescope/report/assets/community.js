@@ -16,13 +16,13 @@ function showOverview() {
   const found = data.communities.filter((each) => each.label.toLowerCase().includes(wanted)).sort((a, b) => b.open.length - a.open.length);
   const alerts = found.flatMap(({ name, open }) => open.map((alert) => link(alert.summary, address({ community: name, alert: alert.id }))));
   const lean = (each, dimension) =>
-    each?.best ? element("span", { className: `lean strength-${(each.gap > 0.15) + (each.gap > 0.35)}`, title: `${capital(dimension.name)}: ${each.favours}` }, each.best)
+    each?.best ? element("span", { className: `lean strength-${(each.gap > 0.15) + (each.gap > 0.35)}`, title: `${capital(dimension.name)}: ${each.favours}` }, each.best.includes(" or ") ? "both ends" : each.best)
       : element("span", { className: "none", role: "img", ariaLabel: each?.measurable ? "no clear preference" : "too little data" }, each?.measurable ? "–" : "?");
   const state = ({ open, learning }) =>
     open.length ? span("badge alarm", "⚠ Alert open") : learning.length ? span("badge thin", "Still learning") : span("badge", "✓ Steady");
   const row = (each) => [
-    span("", element("a", { id: `open-${each.name}`, href: address({ community: each.name }), title: each.sentence ?? "" }, each.label), span("note", counted(each.comments, "comment"))),
-    state(each),
+    box("", element("a", { id: `open-${each.name}`, href: address({ community: each.name }) }, each.label), " ", state(each), " ",
+      span("note", counted(each.comments, "comment")), element("p", {}, each.sentence ?? "Not measured yet.")),
     ...data.dimensions.map((dimension, i) => lean(each.leans?.[i], dimension)),
   ];
   const open = sum(data.communities.map((each) => each.open.length));
@@ -30,7 +30,7 @@ function showOverview() {
   $("finder").hidden = data.communities.length <= 10;
   fill("open-alerts", ...alerts.slice(0, ROWS_SHOWN).map((alert) => box("card alert open", span("badge alarm", "Open"), " ", alert)));
   const head = data.dimensions.map((each) => span("", capital(each.name), span("note", each.poles.join(" to "))));
-  fill("communities", table(["Community", "State", ...head], ...found.slice(0, ROWS_SHOWN).map(row)),
+  fill("communities", table(["Community", ...head], ...found.slice(0, ROWS_SHOWN).map(row)),
     found.length > ROWS_SHOWN && note(`${whole(found.length - ROWS_SHOWN)} smaller ones are not listed. Find them by name.`),
     !found.length && note("No community to show."));
 }
@@ -49,6 +49,17 @@ function numbers(dimension, title, curve) {
   ];
 }
 
+function distilled({ distilled: curves = [] }, dimension) {
+  const curve = curves.find((each) => each.dimension === dimension.name);
+  if (!curve?.ni.some((value) => value !== null)) return [];
+  const values = curve.level.map((level, i) => `${level}: ${ranged(curve.ni[i], curve.ni_low[i], curve.ni_high[i])}`).join("; ");
+  return [
+    element("h5", {}, "The same comments, rewritten"),
+    note(`How the predicted reception changes when only the style does, in ${counted(sum(curve.count), "rewrite")} from all time.`),
+    figure(values, (canvas) => curveChart(canvas, curve.level, [[], ["Change", curve]], reachOf(curves))),
+  ];
+}
+
 function showCurves({ detail }, period) {
   const predicting = $("predicted").checked;
   const reach = reachOf([...period.voted, ...(predicting ? period.predicted : [])]);
@@ -60,7 +71,7 @@ function showCurves({ detail }, period) {
     const under = predicted?.share[0] == null ? null : predicted.share.map(percent);
     const plot = curves.some(([, curve]) => curve?.ni?.some((value) => value !== null)) &&
       ((canvas) => curveChart(canvas, dimension.levels, curves, reach, { under, marks: draftMarks(i) }));
-    card("curves", heading(dimension), verdict(voted, detail), plot,
+    card("curves", heading(dimension), verdict(voted, detail), plot, ...distilled(detail, dimension),
       fold(`numbers-${i}`, "The numbers", ...numbers(dimension, "Votes", voted), ...numbers(dimension, "Predicted", predicted),
         note("NI (norm intensity) is a level's mean preference: the height of its point. CR (crystallization) is one over its " +
           "variance: higher means more agreement. PMR (point of maximum return) is where the curve peaks, from 0 to 1. " +
@@ -111,7 +122,7 @@ function showTrends({ timeline, alerts, notes, unvoted }) {
   const all = $("period").value === "all";
   const busy = days.filter((day, i) => cells(timeline.written[i], 0) >= data.least && (all || day > days.at(-1) - 28));
   const width = step * (busy.length < WEEKLY_FROM ? 1 : Math.ceil(7 / step));
-  const ends = width > step ? days.filter((day) => day >= busy[0]) : busy;
+  const ends = width > step ? days.filter((day) => day >= busy[0] + width - step) : busy;
   const kept = ends.filter((_, i) => (ends.length - 1 - i) % Math.ceil(ends.length / TREND_POINTS) === 0);
   const stretches = kept.map((day) => new Stretch(timeline, day + step - width, day + step));
   const times = kept.map((day) => (day + step - 1) * DAY);
@@ -133,7 +144,7 @@ function showTrends({ timeline, alerts, notes, unvoted }) {
     const y = { min: Math.floor((least - room) * unit) / unit, max: Math.ceil((most + room) * unit) / unit, ticks: { maxTicksLimit: 6, includeBounds: false } };
     const title = dimension ? heading(dimension) : "Agreement";
     const plot = known.length > 1 && ((canvas) => trendChart(canvas, times, line(title, values, 0, lows, highs), trend.axis(dimension), marks, y));
-    card("trends", title, plot ? `From ${known[0].toFixed(2)} to ${known.at(-1).toFixed(2)}.` : "Too little history for a trend.", plot).classList.add("trend");
+    card("trends", title, plot ? `Latest ${known.at(-1).toFixed(2)}, typically ${known.toSorted((a, b) => a - b)[known.length >> 1].toFixed(2)}.` : "Too little history for a trend.", plot).classList.add("trend");
   }
 }
 

@@ -16,8 +16,9 @@ function showComparison(communities) {
       const curve = periods[style].predicted[i];
       return { label, style, value: curve?.normness, low: curve?.normness_low, high: curve?.normness_high };
     });
-    const leaning = curves.filter(([, curve]) => curve?.best).map(([label, curve]) => `${label} favours ${curve.best}`);
-    card("compared", heading(dimension), leaning.length ? `${leaning.join("; ")}.` : "None has a clear preference.",
+    const leaning = [...Map.groupBy(curves.filter(([, curve]) => curve?.best), ([, curve]) => curve.best)]
+      .map(([best, group]) => `${capital(best)} does best in ${listed(group.map(([label]) => label))}.`);
+    card("compared", heading(dimension), leaning.join(" ") || "None shows a clear preference.",
       (canvas) => curveChart(canvas, dimension.levels, curves, reach), element("h5", {}, "How members write"), tracks(dimension, rows),
       fold(`compared-${i}`, "The numbers", table(["Mean preference (NI)", ...curves.map(([label]) => label)],
         ...dimension.levels.map((level, bin) => [level, ...curves.map(([, c]) => ranged(c?.ni[bin], c?.ni_low[bin], c?.ni_high[bin]))]))));
@@ -68,7 +69,8 @@ function showChange({ name, label, detail }) {
   $("change-sentence").textContent = found.length ? `From ${date(day * DAY)} in ${label}, ${found.join("; ")}.`
     : chosen.every((result) => result.writing === null) ? `Too little data to tell: each side needs ${LEAST_BLOCKS} days with comments.`
     : `Nothing clearly changed in ${label} round ${date(day * DAY)}.`;
-  $("change-note").textContent = "Only differences beyond the usual ups and downs of days are named. They need not be caused by what happened on that date." +
+  $("change-note").textContent = "Only differences beyond the usual ups and downs of days are named, and the date need not be their cause. " +
+    "The curves show how each way of writing was received, against the average comment of the same days." +
     (timeline.step > 1 ? ` This long history is held in steps of ${timeline.step} days.` : "");
   const names = ["Before", "After"];
   fill("change-legend", legend(sides.map((side, i) => `${names[i]}: ${side.dates}, ${counted(side.comments, "comment")}, ${whole(side.votes)} with mature votes`)));
@@ -77,13 +79,14 @@ function showChange({ name, label, detail }) {
   const height = reachOf(curves.flat().map(([, curve]) => curve));
   for (const [i, dimension] of scales()) {
     const { writing, reward, wrote, rewarded } = results[i];
-    const text = `${wrote ? `Comments became ${wrote}` : writing === null ? "Too few days to judge writing" : "Writing is much the same"}. ` +
-      `${rewarded ? `Votes moved towards ${rewarded}` : reward === null ? "Too few votes to judge" : "Votes favour much the same"}.`;
+    const text = [wrote && `Comments became ${wrote}.`, rewarded && `Votes moved towards ${rewarded}.`].filter(Boolean).join(" ") ||
+      (writing === null ? "Too little data to tell." : reward === null ? "No clear change in writing; too few votes to tell more." : "No clear change.");
     const shares = (bin) => sides.map((side) => side.share(i, bin)).map((share) => (share === null ? "no value" : percent(share))).join(" → ");
     card("changes", heading(dimension), text, (canvas) => curveChart(canvas, dimension.levels, curves[i], height),
       element("h5", {}, "How members write"), tracks(dimension, sides.map((side, style) => ({ label: names[style], style, ...interval(side.normness(i)) }))),
+      note([0, BINS - 1].map((bin) => `${capital(dimension.levels[bin])}: ${shares(bin)}.`).join(" ")),
       fold(`change-${i}`, "The numbers", table(["Level", "Share of comments", "NI before", "NI after"],
         ...dimension.levels.map((level, bin) => [level, shares(bin), ...curves[i].map(([, c]) => ranged(c.ni[bin], c.ni_low[bin], c.ni_high[bin]))])),
-        note("NI (norm intensity) is a level's mean preference, with its 95% interval."))).classList.toggle("changed", Boolean(wrote || rewarded));
+        note("NI (norm intensity) is a level's mean preference, here less its side's average, with a 95% interval."))).classList.toggle("changed", Boolean(wrote || rewarded));
   }
 }

@@ -44,11 +44,15 @@ const ranged = (value, low, high) =>
 // The chosen scales, each with its place among all of them.
 const scales = () => [...data.dimensions.entries()].filter(([, each]) => ["", each.name].includes($("dimension").value));
 
+function figure(ariaLabel, plot) {
+  const canvas = element("canvas", { role: "img", ariaLabel });
+  plots.push(() => plot(canvas));
+  return box("plot", canvas);
+}
+
 function card(parent, title, text, plot, ...more) {
-  const canvas = element("canvas", { role: "img", ariaLabel: `${title}. ${text}` });
-  const made = box("card", element("h4", {}, title), element("p", { className: "verdict" }, text), plot && box("plot", canvas), ...more);
+  const made = box("card panel", element("h4", {}, title), element("p", { className: "verdict" }, text), box("", plot && figure(`${title}. ${text}`, plot)), box("", ...more));
   $(parent).append(made);
-  if (plot) plots.push(() => plot(canvas));
   return made;
 }
 

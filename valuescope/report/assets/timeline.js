@@ -38,19 +38,16 @@ class Stretch {
     return found && { ...found, independent: this.square / found.count };
   }
 
+  // Measured from the stretch's own average, so that a time when everything gets more votes lifts no curve.
   curve(scale) {
-    const points = [0, 1, 2, 3, 4].map((bin) => interval(this.reward(scale, [bin])));
+    const average = { ...this.reward(scale), independent: 0 };
+    const points = [0, 1, 2, 3, 4].map((bin) => interval(minus(this.reward(scale, [bin]), average)));
     return { ni: points.map((p) => p.value), ni_low: points.map((p) => p.low), ni_high: points.map((p) => p.high) };
   }
 
   // How much better the upper two levels are received than the lower two.
   tilt(scale) {
-    const [low, high] = [this.reward(scale, [0, 1]), this.reward(scale, [3, 4])];
-    return low && high && {
-      value: high.value - low.value,
-      independent: high.independent + low.independent,
-      shifts: high.shifts.map((shift, i) => shift - low.shifts[i]),
-    };
+    return minus(this.reward(scale, [3, 4]), this.reward(scale, [0, 1]));
   }
 
   // The log of crystallization.
@@ -75,6 +72,8 @@ function mean(steps, countOf, totalOf, square) {
   return { value, count, shifts, independent: Math.max(square - value ** 2, 0) / (count - 1) };
 }
 
+const minus = (a, b) =>
+  a && b && { value: a.value - b.value, independent: a.independent + b.independent, shifts: a.shifts.map((shift, i) => shift - b.shifts[i]) };
 const variance = (estimate) => Math.max(estimate.independent, sum(estimate.shifts.map((shift) => shift ** 2)));
 
 function interval(estimate, scale = (value) => value) {
