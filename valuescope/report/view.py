@@ -72,6 +72,7 @@ def detail(community: Community, timeline: Timeline, page: str = "") -> Plain:
             if readable
         ],
         "notes": list(community.notes),
+        "learner": {"in_use": community.learner.in_use, "curve": community.learner.curve()},
     }
 
 

@@ -70,14 +70,14 @@ class Place:
 # the votes moves that too, so the places with a planted change have mild tastes, as real communities do.
 PLACES = (
     Place("simulated-gardeners", ("compost bin", "rose bed"), (5, 1, 2, 2, 5), (0.15, -0.25, 0, 0, 0), range(35, 45)),
-    Place("simulated-cyclists", ("tandem", "rear wheel"), (1, 2, 5, 1, 4), (0, -0.2, 0.8, -0.4, 0)),
     Place(
-        "simulated-clockmakers",
-        ("pendulum", "mainspring"),
-        (2, 1, 1, 5, 4),
-        (0, -0.2, -0.2, 0.22, 0),
+        "simulated-cyclists",
+        ("tandem", "rear wheel"),
+        (1, 2, 5, 1, 4),
+        (0, -0.05, 0.28, -0.15, 0),
         divided_days=range(DAYS - 9, DAYS),
     ),
+    Place("simulated-clockmakers", ("pendulum", "mainspring"), (2, 1, 1, 5, 4), (0.1, -0.6, -0.6, 0.7, 0)),
 )
 
 

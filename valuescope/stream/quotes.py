@@ -50,7 +50,7 @@ class Examples:
 
     def offer(self, comments: pl.DataFrame, expires: float = math.inf) -> set[str]:
         """Takes scored comments that still have their `text`. Returns the communities that have a new example."""
-        comments = comments.filter(pl.col("skip").is_null(), pl.col("text").is_not_null())
+        comments = comments.filter("english", pl.col("text").is_not_null())
         normness = comments.select(self._names).to_numpy()[:, :, None]
         distances = np.abs(normness - TYPICAL).reshape(-1, 2 * len(self._names))
         rows, ends = np.nonzero((bin_of(normness) == (0, BINS - 1)).reshape(distances.shape))

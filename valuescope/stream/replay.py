@@ -59,8 +59,7 @@ def replay_files(paths: Sequence[Path], out: Path | None, options: inputs.Option
     if out and {path.resolve() for path in paths} & {(out / name).resolve() for name in OUTPUTS}:
         raise ValuescopeError(f"writing to {out} would replace one of the inputs; choose another folder")
     rewritten = _read_distilled(out / distilled.FILE) if out else None
-    header, batches = inputs.scored_history(paths, options)
-    batches = ((rows.with_columns(text=pl.lit(None, pl.String)), clocks) for rows, clocks in batches)
+    header, batches = inputs.scored_history(paths, options, extras=("text",))
     if rewritten and rewritten.bundle != header.bundle:
         log.warning("Leaving out %s: it was made with another bundle", distilled.FILE)
         rewritten = None

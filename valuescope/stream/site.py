@@ -41,8 +41,9 @@ class Drafts:
             if len(self._times) == DRAFTS_A_MINUTE and time.monotonic() - self._times[0] < 60:
                 raise Refusal(429, f"At most {DRAFTS_A_MINUTE} drafts are read a minute. Try again shortly.")
             self._times.append(time.monotonic())
-        scored = self._scorer.score(pl.DataFrame([{"text": draft.text}], COMMENT)).row(0, named=True)
-        return msgspec.json.encode({"normness": [scored[each.name] for each in self._scorer.bundle.dimensions]})
+        scored = self._scorer.score(pl.DataFrame([{"community": "", "text": draft.text}], COMMENT)).row(0, named=True)
+        normness = [scored[each.name] for each in self._scorer.bundle.dimensions]
+        return msgspec.json.encode({"normness": normness, "english": scored["english"]})
 
 
 def routes(

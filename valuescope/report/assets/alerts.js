@@ -45,6 +45,7 @@ function showAlerts(community) {
     (plainly || !alerts.length) && note(plainly ?? "Nothing has changed enough to raise an alert."),
     ...alerts,
     older.length && fold("earlier", `${older.length} earlier`, ...older),
-    ...(watched.length ? [note(strong("Watch list. "), "Votes on these are strong and yet divided. This raises no alert."), list(watched)] : []),
+    ...(watched.length ? [note(strong("Watch list: strong but divided. "), "Votes on these kinds of comment lean clearly one way, yet agree less " +
+      "than usual. This describes the last 28 days. It does not predict a change, and it never alerts."), list(watched)] : []),
     ...(notes.length ? [note("Events that moderators noted:"), list(notes.map((each) => `${date(each.time)}: ${each.text}`))] : []));
 }

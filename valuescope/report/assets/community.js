@@ -79,9 +79,30 @@ function showCurves({ detail }, period) {
   }
 }
 
+function showLearning({ in_use: own, curve }) {
+  const names = ["Learned from this community's votes", "The general model"];
+  const values = (key) => curve.map((point) => point[key]);
+  const last = curve.at(-1);
+  const plot = curve.length > 1 && ((canvas) => draw(canvas, {
+    labels: values("learned"),
+    datasets: [...line(names[0], values("own"), 0), ...line(names[1], values("general"), 1)],
+    x: { type: "logarithmic", title: { display: true, text: "Voted comments learned from" }, ticks: { maxTicksLimit: 6, maxRotation: 0 } },
+    y: { beginAtZero: true },
+    axis: "Correlation with votes",
+  }));
+  fill("learning");
+  fill("learner-legend", plot && legend(names));
+  card("learning", `Predictions now come from ${own ? "this community's own" : "the general"} model`,
+    last ? `On the latest ${counted(last.votes, "comment")}, which neither had seen, its own model reached ${last.own.toFixed(2)} and the general one ${last.general.toFixed(2)}.`
+      : "There are too few mature votes to test them yet.", plot,
+    note("A correlation of 0 is guessing, and 1 is perfect. Votes are mostly luck and timing, so low values are usual. " +
+      "The community's own model is used only while it has been the better."));
+}
+
 function showExamples({ examples = [] }) {
   const any = examples.some((end) => end.length);
-  $("examples-note").textContent = any ? `Real comments as the model reads them, unfiltered but for names and links.${data.live && !data.simulated ? " They are from the past day." : ""}`.replace("Real", data.simulated ? "Made-up" : "Real")
+  const source = data.simulated ? "Made-up comments" : data.live ? "Comments that arrived in the past day" : "Comments from all time";
+  $("examples-note").textContent = any ? `${source}, as the model reads them. Only handles and links are hidden.`
     : data.live ? "No comment from the past day is at hand here." : "These scores came without their text. Replay the dumps themselves to see examples.";
   const quotes = (end) => end.map((each) => quote(each.text, link(date(each.time), each.url)));
   const end = (i, side) => box("", span("badge", capital(data.dimensions[i].poles[side])),
@@ -164,6 +185,7 @@ function showCommunity(community) {
   showAlerts(community);
   showDraft(community, period);
   showCurves(community, period);
+  showLearning(community.detail.learner);
   showExamples(community.detail);
   showTrends(community.detail);
 }

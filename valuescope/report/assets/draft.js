@@ -25,8 +25,9 @@ async function tryDraft(event) {
   draft = null;
   try {
     const response = await fetch("draft", { method: "POST", headers: { "Content-Type": "application/json" }, body });
-    if (response.ok) draft = (await response.json()).normness;
-    else problem = await response.text();
+    const answer = response.ok && await response.json();
+    if (answer?.english) draft = answer.normness;
+    else problem = answer ? "This does not look like English, which is all that the models read." : await response.text();
   } catch {
     problem = "The server does not answer.";
   }
