@@ -41,11 +41,12 @@ class Demo:
 
     def _publish(self) -> None:
         """The server's threads read only these three values, never the Monitor."""
-        communities, details, headlines = self._history.communities, {}, []
+        communities, headlines = self._history.communities, []
+        details: dict[str, view.Plain] = {}
         for key, community in communities.items():
             quotes = {"examples": self._examples.of(key), "cited": dict(self._cited[key].texts)}
             details[key] = view.detail(community, self._history.timeline(key)) | quotes
             headlines.append(view.headline(community, view.verdict_of(details[key]["periods"][ALL])))
         self._details = details
         self._metrics = metrics.join([metrics.render(community) for community in communities.values()])
-        self._overview = {"headlines": headlines, "simulated": True, "playing": True}
+        self._overview: view.Plain = {"headlines": headlines, "simulated": True, "playing": True}

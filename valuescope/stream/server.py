@@ -102,7 +102,7 @@ def serving(
         server = ThreadingHTTPServer((host, port), Handler)
     except (OSError, OverflowError) as error:
         raise ValuescopeError(f"cannot listen on {host}:{port} ({error}); choose another with --port") from error
-    local = ipaddress.ip_address(server.server_address[0]).is_loopback
+    local = ipaddress.ip_address(str(server.server_address[0])).is_loopback
     with server:
         threading.Thread(target=server.serve_forever, args=[0.1], daemon=True).start()
         try:
