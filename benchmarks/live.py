@@ -20,7 +20,7 @@ from tests.support import services
 from tests.support.services import scrape, total, until
 from valuescope import schema
 from valuescope.config import Config
-from valuescope.events import CONTEXT, DAY, Clock
+from valuescope.events import CONTEXT, DAY, SKETCH, SKETCH_UNIT, Clock
 from valuescope.models.bundle import Bundle
 from valuescope.norms.community import Community
 from valuescope.norms.monitor import Monitor
@@ -84,6 +84,8 @@ def mature_community(bundle: Bundle, end: int) -> bytes:
         title=pl.lit("A title of about the length that titles have"),
         votes=random.geometric(0.2, size),
         preference=random.normal(size=size).astype(np.float32),
+        english=True,
+        sketch=random.normal(0, SKETCH_UNIT, (size, SKETCH)).clip(-127, 127).astype(np.int8),
         **scores,
     )  # fmt: skip
     monitor = Monitor(bundle.dimensions)
