@@ -105,3 +105,19 @@ def test_a_feed_without_clocks_is_cut_off_at_the_limit(monkeypatch):
     community.advance(Clock("Kites", START + 2 * DAY))
     community.add(third)
     assert community.counts["scored"] == 180
+
+
+def test_windows_that_have_been_looked_at_still_follow_each_change():
+    comments, end = scored(3, per_day=1000), START + 2 * DAY + HOUR // 2
+    recent = pl.col("created_utc") >= START + 2 * DAY
+    readings = comments.select("id", "created_utc", votes=pl.col("votes") + 3, gone=pl.lit(None, pl.String))
+    community = monitored(comments.filter(~recent), end, final=False)
+    for change in (
+        lambda: community.add(comments.filter(recent)),
+        lambda: community.read(readings),
+        lambda: community.advance(Clock("Kites", end + 600)),
+    ):
+        before = tabulate(community.windows(), DIMENSIONS)
+        change()
+        after, afresh = (tabulate(c.windows(), DIMENSIONS) for c in (community, unpack(pack(community), Community)))
+        assert after.equals(afresh) and not after.equals(before)

@@ -94,7 +94,7 @@ def test_foreign_days_are_neither_judged_nor_learned():
     assert monitored(comments.with_columns(english=True)).watch.incidents
     community = monitored(comments)
     assert community.watch.incidents == []
-    assert {detector.baseline.days[-1].day for detector in community.watch.detectors.values()} == {START // DAY + 17}
+    assert {detector.baseline.days[-1] for detector in community.watch.detectors.values()} == {START // DAY + 17}
     assert max(community.learner.heads) == START // DAY + 17
 
 

@@ -52,6 +52,7 @@ class Community:
 
     def __post_init__(self) -> None:
         self._days: dict[int, Day] = {}
+        self._standing: dict[str, tuple[list[Valued], list[Window]]] = {}  # by series, until something changes it
         self._names = [dimension.name for dimension in self.dimensions]
 
     @property
@@ -76,6 +77,8 @@ class Community:
             counts.update(new["skip"].drop_nulls())
             self.held[number] = pl.concat([held, new], rechunk=held.n_chunks() >= MOST_CHUNKS or len(held) < SMALL_DAY)
             self._days.pop(number, None)
+        if (on_time["created_utc"] < max(self.now, self.voted.until)).any():
+            self._standing.clear()
         self.counts = dict(+counts)
 
     def read(self, readings: pl.DataFrame, after: Clock | None = None) -> None:
@@ -93,10 +96,13 @@ class Community:
                 for reason in table["gone"].drop_nulls():
                     counts[f"{reason}_later"] += sign
             self._days.pop(number, None)
+        if (on_time["created_utc"] < self.voted.until).any():
+            self._standing.pop(VOTED, None)
         self.counts = dict(+counts)
 
     def advance(self, clock: Clock, record: Recorder | None = None) -> None:
         """Close every hour and day that the clock has passed. `record` gets the windows that end with each day."""
+        self._standing.clear()
         voted_until = clock.voted
         closed, closing = self.now // HOUR * HOUR, clock.time // HOUR * HOUR
         due = [(number, 0) for number in self.held if max(closed, number * DAY) < min(closing, (number + 1) * DAY)]
@@ -125,33 +131,28 @@ class Community:
 
     def accept(self, kind: str) -> None:
         self.watch.accept(kind, self.now)
+        self._standing.clear()
 
     def share_voted(self) -> float | None:
         """Of the comments in the voted day window, the share with mature votes; None if they are few."""
         end = self.voted.until
-        known = [~np.isnan(values[day.rows(end - DAY, end)]) for day, values in self._recent(self.voted)]
+        known = [~np.isnan(values[day.rows(end - DAY, end)]) for day, values in self._stand(self.voted)[0]]
         count = sum(map(len, known))
         return sum(each.sum() for each in known) / count if count >= LEAST_COMMENTS else None
 
     def windows(self) -> list[Window]:
         """The rolling windows as they stand, the open day included."""
-        return [
-            window
-            for series in (self.predicted, self.voted)
-            if series.until > 0
-            for window in series.rolling(series.until, self._recent(series))
-        ]
+        return [window for series in (self.predicted, self.voted) for window in self._stand(series)[1]]
 
     def unrecorded(self) -> list[Window]:
         """What `advance` has not recorded: the open day's hours, the windows that end now, and all time."""
         found: dict[tuple[str, str, int], Window] = {}
         for series in (self.predicted, self.voted):
-            recent = self._recent(series)
-            closed = (series.until - 1) // DAY in series.days
-            windows = series.rolling(series.until, recent) if series.until > 0 else []
+            recent, windows = self._stand(series)
+            closed = (series.until - 1) // DAY in series.days.numbers
             for day, preference in recent:
                 if day.end > series.until:
-                    windows += series.hours(day, preference, series.until)
+                    windows = [*windows, *series.hours(day, preference, series.until)]
             found |= {(w.series, w.span, w.end): w for w in windows if w.span == ALL or not closed}
         return sorted(found.values(), key=lambda window: window.end)
 
@@ -177,6 +178,12 @@ class Community:
             for window in (*series.hours(day, preference, day.end), *rolling):
                 record(window)
 
+    def _stand(self, series: Series) -> tuple[list[Valued], list[Window]]:
+        if series.name not in self._standing:
+            recent = self._recent(series)
+            self._standing[series.name] = recent, series.rolling(series.until, recent) if series.until > 0 else []
+        return self._standing[series.name]
+
     def _recent(self, series: Series) -> list[Valued]:
         numbers = sorted({(series.until - DAY) // DAY, (series.until - 1) // DAY})
         days = [day for number in numbers if (day := self.day(number, series.until))]
@@ -186,7 +193,7 @@ class Community:
             (
                 day,
                 self.last_voted
-                if day.number in series.days
+                if day.number in series.days.numbers
                 else self.watch.votes(day, self.day(day.number - 1)).preference,
             )
             for day in days
@@ -195,6 +202,8 @@ class Community:
     def trim(self) -> None:
         """Free the arrays of days that are quick to build again."""
         self._days = {number: day for number, day in self._days.items() if len(day) > SMALL_DAY}
+        if all(len(rows) <= SMALL_DAY for rows in self.held.values()):
+            self._standing.clear()
 
     def day(self, number: int, until: int | None = None) -> Day | None:
         if number not in self.held:

@@ -15,6 +15,9 @@ DAY_WEIGHT = 1000  # a day counts as this many votes at most
 UNVOTED_RUN, UNVOTED_ONES = 50, 46  # so many scores of 1 among so many in a row were read before anyone voted
 LEAST_SPREAD = 0.1
 EXTREME = 4  # a head learns from preferences cut to this, so that a few viral comments do not steer it
+_UPPER = np.triu_indices(spot.COLUMNS + 1)
+_SQUARE = np.zeros((spot.COLUMNS + 1,) * 2, np.int64)  # each cell's place in the upper triangle
+_SQUARE[_UPPER] = _SQUARE.T[_UPPER] = np.arange(len(_UPPER[0]))
 
 
 def signed_log(votes: np.ndarray) -> np.ndarray:
@@ -32,7 +35,7 @@ class Votes:
     level: np.ndarray  # the signed log
     residual: np.ndarray  # less what the spot explains
     preference: np.ndarray  # over the spread
-    moments: np.ndarray  # what the day adds to later fits
+    moments: np.ndarray  # what the day adds to later fits: the upper triangle, which starts with the count
 
 
 @dataclass
@@ -46,19 +49,19 @@ class Exposure:
         spots = spot.describe(day, yesterday)
         level = signed_log(_mature(day, yesterday))
         known = np.column_stack([spots, level])[~np.isnan(level)]
-        moments = np.einsum("ni,nj->ij", known, known)
+        moments = np.einsum("ni,nj->ij", known, known)[_UPPER]
         earlier = self._latest(day.number if before is None else before)
-        if sum(each[0, 0] for each in earlier) < LEAST_VOTES:
+        if sum(each[0] for each in earlier) < LEAST_VOTES:
             earlier.append(moments)
         if not len(known):
             return Votes(level, level, level, moments)
-        expected, spread = _fit(np.array(earlier), spots)
+        expected, spread = _fit(np.array(earlier)[:, _SQUARE], spots)
         return Votes(level, level - expected, (level - expected) / spread, moments)
 
     def learn(self, day: Day, votes: Votes) -> None:
-        if votes.moments[0, 0]:
+        if votes.moments[0]:
             self.days[day.number] = votes.moments
-        spare = sum(moments[0, 0] for moments in list(self.days.values())[1:-FIT_DAYS]) >= FIT_VOTES
+        spare = sum(moments[0] for moments in list(self.days.values())[1:-FIT_DAYS]) >= FIT_VOTES
         if len(self.days) > (2 * FIT_DAYS if spare else DAYS_KEPT):  # enough for a fit that an alert holds back
             del self.days[min(self.days)]
 
@@ -72,7 +75,7 @@ class Exposure:
         for number in sorted(self.days, reverse=True):
             if number < before and (len(chosen) < FIT_DAYS or votes < FIT_VOTES):
                 chosen.append(self.days[number])
-                votes += chosen[-1][0, 0]
+                votes += chosen[-1][0]
         return chosen
 
 

@@ -7,6 +7,7 @@ from valuescope.events import DAY, HOUR
 from valuescope.norms.day import Day
 
 MAX_DEPTH = 8
+COLUMNS = 17
 AUDIENCE = -1  # the last column: the log of the community's comments in the past 24 hours
 
 

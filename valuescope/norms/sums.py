@@ -1,6 +1,7 @@
 """Mergeable sums, from which every window's statistics follow."""
 
-from dataclasses import dataclass
+from bisect import bisect_left
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -24,11 +25,11 @@ class Sums:
     """Powers of preference y and normness x, added up per dimension and bin.
 
     >>> one = Sums.of(np.array([[0.9]]), np.array([2.0]), np.array([0]), threaded=1)
-    >>> (one + one).grouped[:, 0, 0, 4].tolist()
+    >>> (one + one).grouped[:, 0, 0].sum(1).tolist()
     [2.0, 4.0, 8.0, 1.8]
     """
 
-    grouped: np.ndarray  # [1 y y² x, group, dimension, bin]
+    grouped: np.ndarray  # [1 y y² x, group, dimension, bin]; x has a meaning only when summed over the bins
     pooled: np.ndarray  # [y³ y⁴ x², dimension, bin]
     threaded: int  # comments whose thread is known
 
@@ -55,10 +56,31 @@ class Sums:
     def __add__(self, other: "Sums") -> "Sums":
         return Sums(self.grouped + other.grouped, self.pooled + other.pooled, self.threaded + other.threaded)
 
-    def compact(self) -> "Sums":
-        """Half the memory, for sums that are finished. Adding them to others gives full precision again."""
-        return Sums(self.grouped.astype(np.float32), self.pooled, self.threaded)
-
     @property
     def count(self) -> int:
         return int(self.grouped[0, :, 0].sum())
+
+
+@dataclass
+class DailySums:
+    """The sums of some finished days, a row each, in a third of the memory."""
+
+    numbers: list[int] = field(default_factory=list)
+    columns: list[np.ndarray] = field(default_factory=list)
+
+    def add(self, number: int, sums: Sums, keep: int) -> None:
+        """Days come in order, and only the last `keep` of the calendar stay."""
+        counts = sums.grouped[0].astype(np.min_scalar_type(int(sums.grouped[0].max())))
+        powers, x = sums.grouped[1:3].astype(np.float32), sums.grouped[3].sum(-1).astype(np.float32)
+        row = [np.array([each]) for each in (counts, powers, x, sums.pooled, sums.threaded)]
+        if (first := bisect_left(self.numbers, number + 1 - keep)) < len(self.numbers):
+            row = [np.concatenate([old[first:], new]) for old, new in zip(self.columns, row, strict=True)]
+        self.numbers, self.columns = [*self.numbers[first:], number], row
+
+    def since(self, number: int, dimensions: int) -> Sums:
+        if (first := bisect_left(self.numbers, number)) == len(self.numbers):
+            return Sums.zero(dimensions)
+        counts, powers, x, pooled, threaded = (each[first:].sum(0, np.float64) for each in self.columns)
+        grouped = np.zeros((4, *counts.shape))
+        grouped[0], grouped[1:3], grouped[3, ..., 0] = counts, powers, x
+        return Sums(grouped, pooled, int(threaded))

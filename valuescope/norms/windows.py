@@ -2,14 +2,14 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from itertools import accumulate
+from functools import cache
 
 import numpy as np
 
 from valuescope.events import DAY, HOUR
 from valuescope.norms.curves import LEAST_COMMENTS
 from valuescope.norms.day import Day
-from valuescope.norms.sums import Sums
+from valuescope.norms.sums import DailySums, Sums
 
 SPANS = {"hour": HOUR, "day": DAY, "week": 7 * DAY, "28d": 28 * DAY}
 ALL = "all"
@@ -36,12 +36,11 @@ class Series:
     total: Sums
     until: int = 0  # comments from before this time count
     first: int | None = None
-    days: dict[int, Sums] = field(default_factory=dict)
+    days: DailySums = field(default_factory=DailySums)
 
     def close(self, day: Day, preference: np.ndarray) -> None:
-        self.days = {number: sums for number, sums in self.days.items() if number > day.number - SPANS["28d"] // DAY}
         sums = day.sums(preference, day.start, day.end)
-        self.days[day.number] = sums.compact()
+        self.days.add(day.number, sums, SPANS["28d"] // DAY)
         self.total += sums
         self.first = day.start if self.first is None else self.first
 
@@ -50,17 +49,24 @@ class Series:
 
         Hour and day are exact. Week and 28 days start at midnight, and end with today so far.
         """
-        zero = Sums.zero(self.total.pooled.shape[1])
+        dimensions = self.total.pooled.shape[1]
+        zero = Sums.zero(dimensions)
+
+        @cache
+        def part(index: int, first: int) -> Sums:
+            day, preference = recent[index]
+            return day.sums(preference, day.time[first], end)
 
         def since(start: int) -> Sums:
-            return sum((day.sums(preference, start, end) for day, preference in recent), zero)
+            spans = (day.rows(start, end) for day, _ in recent)
+            return sum((part(i, rows.start) for i, rows in enumerate(spans) if rows.start < rows.stop), zero)
 
         today = (end - 1) // DAY
-        still_open = zero if today in self.days else since(today * DAY)
-        back = (self.days.get(today - i, zero) for i in range(SPANS["28d"] // DAY))
-        totals = list(accumulate(back, initial=still_open))
+        still_open = zero if today in self.days.numbers else since(today * DAY)
         found = [(span, end - SPANS[span], since(end - SPANS[span])) for span in ("hour", "day")]
-        found += [(span, (today + 1) * DAY - SPANS[span], totals[SPANS[span] // DAY]) for span in ("week", "28d")]
+        for span in ("week", "28d"):
+            start = (today + 1) * DAY - SPANS[span]
+            found.append((span, start, self.days.since(start // DAY, dimensions) + still_open))
         found.append((ALL, today * DAY if self.first is None else self.first, self.total + still_open))
         return [Window(self.community, self.name, span, start, end, sums) for span, start, sums in found]
 

@@ -75,7 +75,7 @@ def run(watch: Watch, days: Sequence[Day], random: np.random.Generator, planting
             result.trials += [_burst(watch, day, bursts[i], what, random, covariance) for what in plants.BURSTS]
         learning, last = watch.detectors[BEHAVIOR].days_to_learn, watch.detectors[BEHAVIOR].baseline.days[-1:]
         result.series.append(step(watch, day, days[i - 1] if i else None))
-        result.judged_days += not learning and watch.detectors[BEHAVIOR].baseline.days[-1].day != last[0].day
+        result.judged_days += not learning and watch.detectors[BEHAVIOR].baseline.days[-1].item() != last.item()
     result.incidents = watch.incidents
     return result
 

@@ -12,6 +12,7 @@ TAILS = 6, 30  # a day follows Student's t, with as many degrees of freedom as t
 # How much the log variance of votes can rise for each unit of log comments and of mean log votes. Taken on top of the
 # community's own slopes, for an audience outside the range that they were fitted on.
 AUDIENCE_ALLOWANCE = np.array([0.0, 0.8])
+_WEEK = np.eye(7)
 
 
 @dataclass(frozen=True)
@@ -42,10 +43,30 @@ class Expectation:
 class Baseline:
     """A day's value is a level, plus its weekday's effect, plus the day's own variation, plus sampling noise."""
 
-    days: list[Past] = field(default_factory=list)
+    # A row for each day: its number, whether it was live, its audience, each signal's value, then each one's noise.
+    table: np.ndarray = field(default_factory=lambda: np.zeros((0, 4)))
+
+    def __len__(self) -> int:
+        return len(self.table)
+
+    @property
+    def days(self) -> np.ndarray:
+        return self.table[:, 0]
+
+    @property
+    def audience(self) -> np.ndarray:
+        return self.table[:, 2:4]
 
     def add(self, past: Past) -> None:
-        self.days = [*self.days[1 - DAYS_KEPT :], past]
+        row = np.concatenate([[past.day, past.live], past.audience, past.value, past.noise])
+        self.table = np.concatenate([self.table[1 - DAYS_KEPT :].reshape(-1, len(row)), row[None]])
+
+    def shift(self, before: int, by: np.ndarray) -> None:
+        """Move the values of the days earlier than `before`."""
+        self.table[self.days < before, 4 : 4 + len(by)] += by
+
+    def forget(self, since: int, but_last: int) -> None:
+        self.table = self.table[(self.days < since) | (np.arange(len(self)) >= len(self) - but_last)]
 
     def expect(
         self, today: Past, before: np.ndarray, floor: np.ndarray, handover: np.ndarray, by_audience: bool
@@ -54,51 +75,63 @@ class Baseline:
 
         A dump lacks what moderators removed and has older votes, so it may differ from live days by up to `handover`.
         """
-        numbers = np.array([past.day for past in self.days])
-        values, noise = np.array([past.value for past in self.days]), np.array([past.noise for past in self.days])
-        used = (numbers[:, None] < before) & ~np.isnan(values)
-        count = used.sum(0)
-        values, weights = np.where(used, values, 0), used + 1e-12
-        mean, extra = np.zeros((2, len(floor)))
-        dumped = np.array([today.live and not past.live for past in self.days])[:, None]
-        known = (used & ~dumped).sum(0)
-        known = known / (known + 2) if dumped.any() else 1  # how well live days have shown the difference
-        if dumped.any():
-            difference = _average(values, used * ~dumped + 1e-12) - _average(values, used * dumped + 1e-12)
-            values = values + dumped * known * difference.clip(-handover, handover)
-        uncut = values
+        values, noise = self.table[:, 4 : 4 + len(floor)], self.table[:, 4 + len(floor) :].copy()
+        used = (self.days[:, None] < before) & ~np.isnan(values)
+        uncut, count, slack = np.where(used, values, 0), used.sum(0), np.zeros(len(floor))
+        if today.live and not self.table[:, 1].all():
+            uncut, slack = _as_if_live(uncut, used, self.table[:, 1:2] == 0, handover)
+        mean, values, weights = _level(uncut, noise, used, floor)
+        tail = _tail((uncut - mean) ** 2 * weights, used)
 
-        for _ in range(3):
-            mean += (level := _average(values, weights))
-            values = values - level
-            variance = _own_variation(values, noise, weights, count - 1, floor) + noise
-            weights = used / variance + 1e-12
-            values = values.clip(-OUTLIER * np.sqrt(variance), OUTLIER * np.sqrt(variance))
-
-        squares = (uncut - mean) ** 2 * weights
-        kurtosis = _average(squares**2, used + 1e-12) / (_average(squares, used + 1e-12) ** 2 + 1e-12) - 3
-        tail = np.clip(4 + 6 / np.maximum(kurtosis, 1e-3), *TAILS)
-
+        error = 1 / weights.sum(0)  # the variance of `mean`
         if by_audience:
-            audience = np.array([past.audience for past in self.days])
-            fitted, expected, extra[0] = _audience_effect(values[:, 0], weights[:, 0], audience, today.audience)
+            fitted, expected, variance = _audience_effect(values[:, 0], weights[:, 0], self.audience, today.audience)
             values[:, 0] -= fitted
             mean[0] += expected
+            error[0] += variance
 
-        weekdays = (numbers % 7 == np.arange(7)[:, None]).astype(float)
-        precision = weekdays @ weights + 1e-12
-        effects = weekdays @ (weights * values) / precision
-        shrink = _weekly_share(values, weights, weekdays, effects, precision, count)
-        values -= weekdays.T @ (shrink * effects)
-        weekday = today.day % 7
-        mean += (shrink * effects)[weekday]
-        extra += (shrink / precision)[weekday] + 1 / weights.sum(0)
+        weekdays = self.days.astype(np.int64) % 7
+        effects, believed, precision = _weekday_effects(values, weights, weekdays, count)
+        values -= effects[weekdays]
+        mean += effects[today.day % 7]
+        error += (believed / precision)[today.day % 7]
 
-        freedom = np.maximum(count - 1 - shrink.sum(0) * 6 / 7, 1)
-        variance = _own_variation(values, noise, weights, freedom, floor) + today.noise + extra
+        freedom = np.maximum(count - 1 - believed.sum(0) * 6 / 7, 1)
+        variance = _own_variation(values, noise, weights, freedom, floor) + today.noise + error
         mean[count < LEAST_DAYS] = np.nan
         freedom = 1 / (1 / freedom + 1 / tail) + 0.5
-        return Expectation(mean, (1 - known) * handover, np.sqrt(variance), count, freedom, values * np.sqrt(weights))
+        return Expectation(mean, slack, np.sqrt(variance), count, freedom, values * np.sqrt(weights))
+
+
+def _as_if_live(
+    values: np.ndarray, used: np.ndarray, dumped: np.ndarray, handover: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """A dump's days moved toward the live ones, and how much of `handover` live days have yet to settle."""
+    live_days = (used & ~dumped).sum(0)
+    known = live_days / (live_days + 2)
+    difference = _average(values, used * ~dumped + 1e-12) - _average(values, used * dumped + 1e-12)
+    return values + dumped * known * difference.clip(-handover, handover), (1 - known) * handover
+
+
+def _level(
+    values: np.ndarray, noise: np.ndarray, used: np.ndarray, floor: np.ndarray
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The weighted mean, the values less that mean with outliers cut, and each one's weight."""
+    mean, weights, freedom = np.zeros(len(floor)), used + 1e-12, used.sum(0) - 1
+    for _ in range(3):
+        mean += (level := _average(values, weights))
+        values = values - level
+        variance = _own_variation(values, noise, weights, freedom, floor) + noise
+        weights, most = used / variance + 1e-12, OUTLIER * np.sqrt(variance)
+        values = np.minimum(np.maximum(values, -most), most)
+    return mean, values, weights
+
+
+def _tail(squares: np.ndarray, used: np.ndarray) -> np.ndarray:
+    """The degrees of freedom of the t distribution that has the kurtosis of these squared deviations."""
+    weights = used + 1e-12
+    kurtosis = _average(squares**2, weights) / (_average(squares, weights) ** 2 + 1e-12) - 3
+    return (4 + 6 / np.maximum(kurtosis, 1e-3)).clip(*TAILS)
 
 
 def _average(values: np.ndarray, weights: np.ndarray) -> np.ndarray:
@@ -113,19 +146,21 @@ def _own_variation(
     return np.maximum(_average(centred**2 * inflation - noise, weights**2), floor**2)
 
 
-def _weekly_share(
-    values: np.ndarray,
-    weights: np.ndarray,
-    weekdays: np.ndarray,
-    effects: np.ndarray,
-    precision: np.ndarray,
-    count: np.ndarray,
-) -> np.ndarray:
-    """How much of each weekday's mean to believe: none, unless weekdays differ by more than chance."""
-    within = (weights * (values - weekdays.T @ effects) ** 2).sum(0) / np.maximum(count - 7, 1) + 1e-9
-    between = (precision * effects**2).sum(0)
+def _weekday_effects(
+    values: np.ndarray, weights: np.ndarray, weekdays: np.ndarray, count: np.ndarray
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Each weekday's effect, the share of its mean that this is, and that mean's precision.
+
+    None of a mean is believed unless weekdays differ by more than chance.
+    """
+    members = _WEEK[:, weekdays]
+    precision = members @ weights + 1e-12
+    means = members @ (weights * values) / precision
+    within = (weights * (values - means[weekdays]) ** 2).sum(0) / np.maximum(count - 7, 1) + 1e-9
+    between = (precision * means**2).sum(0)
     rhythm = np.maximum(between - 9 * within, 0) / precision.sum(0)
-    return rhythm / (rhythm + within / precision)
+    believed = rhythm / (rhythm + within / precision)
+    return believed * means, believed, precision
 
 
 def _audience_effect(

@@ -1,7 +1,7 @@
 """One kind of alert in one community, judged once a day."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import cache
 
 import numpy as np
@@ -52,20 +52,18 @@ class Detector:
     accepted_at: int = 0  # when a burst became the new normal before any whole day had shown it
 
     def __post_init__(self) -> None:
-        self._kind = signals.KINDS[self.kind]
-        self._signals = self._kind.signals(self.dimensions)
-        self._floor = np.array([signal.floor for signal in self._signals])
-        self._size = np.array([signal.size for signal in self._signals])
+        self._kind, self._dimensions = signals.KINDS[self.kind], tuple(self.dimensions)
+        self._signals, self._floor, self._size = _watched(self.kind, self._dimensions)
 
     @property
     def days_to_learn(self) -> int:
-        return max(WARM_UP - len(self.baseline.days), 0)
+        return max(WARM_UP - len(self.baseline), 0)
 
     def judge(self, sample: Sample, false_alerts: float) -> None:
         number = sample.day.number
         if len(sample.rows) < signals.LEAST_COMMENTS:
             return
-        if self.baseline.days and number - self.baseline.days[-1].day > FORGET_AFTER:
+        if self.baseline and number - self.baseline.days[-1] > FORGET_AFTER:
             self.settle(sample.known_at)
             self.baseline, self.runs = Baseline(), None
         reading, today = self._read(sample, sample.rows)
@@ -80,7 +78,7 @@ class Detector:
         expected = self._expect(today, before)
         today, expected = self._without_odd_thread(sample, today, expected, before)
         surprise = self._surprise(today, expected)
-        limits = _limits(self.kind, tuple(self._signals), false_alerts)
+        limits = _limits(self.kind, self._dimensions, false_alerts)
         tally = len(sample.rows) * np.nan_to_num([np.ones(len(surprise)), today.value, expected.mean])
         steps = cusum.steps(surprise, self._size / expected.deviation, expected.days)
         runs.add(number, steps, limits, tally)
@@ -103,9 +101,7 @@ class Detector:
             # What the other signals did on a few days is mostly noise, so it is shrunk.
             days_seen = (~np.isnan(excess)).sum(0) + np.where(self.moved.any(0), 1e-9, SHRINK_DAYS)
             shift = np.nansum(excess, 0) / days_seen
-            began = self.incident.started_at // DAY
-            days = self.baseline.days
-            self.baseline.days = [replace(p, value=p.value + shift) if p.day < began else p for p in days]
+            self.baseline.shift(self.incident.started_at // DAY, shift)
         self._end(NEW_NORMAL, time)
 
     def _read(self, sample: Sample, rows: np.ndarray) -> tuple[signals.Reading, Past]:
@@ -132,7 +128,7 @@ class Detector:
         oddness = np.nan_to_num(np.abs(today.value - expected.mean) / expected.deviation)
         odd = oddness > max(2, 0.7 * oddness.max())
         if odd.any():
-            usual_size = np.exp(np.median([past.audience[0] for past in self.baseline.days]))
+            usual_size = np.exp(np.median(self.baseline.audience[:, 0]))
             for thread in evidence.largest_threads(sample.day, sample.rows, THREADS_TRIED):
                 rest = sample.rows[sample.day.thread[sample.rows] != thread]
                 if len(rest) >= max(signals.LEAST_COMMENTS, 0.3 * usual_size):
@@ -169,8 +165,7 @@ class Detector:
         lasting = steps[self.moved & ~np.isnan(steps)]
         self.calm = max(self.calm + min(-float(lasting.max()), CALM_A_DAY), 0.0) if len(lasting) else self.calm
         if self.calm >= CALM:
-            began, past = self.incident.started_at // DAY, self.baseline.days
-            self.baseline.days = [each for each in past[:-CALM_DAYS] if each.day < began] + past[-CALM_DAYS:]
+            self.baseline.forget(self.incident.started_at // DAY, CALM_DAYS)
             self._end(RESOLVED, sample.known_at)
         elif sample.known_at - self.incident.fired_at >= SETTLE_AFTER * DAY:
             self.settle(sample.known_at)
@@ -197,8 +192,16 @@ class Detector:
 
 
 @cache
-def _limits(kind: str, watched: Sequence[signals.Signal], false_alerts: float) -> np.ndarray:
+def _watched(kind: str, dimensions: Sequence[Dimension]) -> tuple[list[signals.Signal], np.ndarray, np.ndarray]:
+    """The signals, their floors and their sizes, which all communities share."""
+    watched = signals.KINDS[kind].signals(dimensions)
+    return watched, np.array([signal.floor for signal in watched]), np.array([signal.size for signal in watched])
+
+
+@cache
+def _limits(kind: str, dimensions: Sequence[Dimension], false_alerts: float) -> np.ndarray:
     """[direction, signal]. A direction that never alerts has a limit out of reach."""
+    watched = _watched(kind, dimensions)[0]
     budget = false_alerts * signals.KINDS[kind].share
     rises = cusum.limit(np.array([budget * s.share / (1 if s.rises_only else 2) for s in watched]))
     return np.array([np.where([s.rises_only for s in watched], 1e9, rises), rises])

@@ -106,8 +106,8 @@ class Watch:
     def go_live(self, before: int, now: int) -> None:
         """A live clock has moved from `before` to `now`. That makes news of what just fired or is still going on."""
         for incident in self.incidents:
-            judged = self.detectors[incident.kind].baseline.days if incident.kind in KINDS else []
-            current = incident.status == FIRING and bool(judged) and now // DAY - judged[-1].day <= STALE_AFTER
+            judged = self.detectors[incident.kind].baseline.days.tolist() if incident.kind in KINDS else []
+            current = incident.status == FIRING and bool(judged) and now // DAY - judged[-1] <= STALE_AFTER
             incident.live |= current or incident.fired_at > max(before, now - STALE_AFTER * DAY)
 
     def accept(self, kind: str, time: int) -> None:
