@@ -14,6 +14,8 @@ from valuescope.stream.quotes import Cited, Examples
 
 
 class Demo:
+    _overview: view.Plain
+
     def __init__(self, options: inputs.Options) -> None:
         self._scorer, self._public_url = inputs.open_scorer(options), options.config.public_url
         self._history = History(self._scorer.bundle.dimensions)
@@ -49,4 +51,4 @@ class Demo:
             headlines.append(view.headline(community, view.verdict_of(details[key]["periods"][ALL])))
         self._details = details
         self._metrics = metrics.join([metrics.render(community) for community in communities.values()])
-        self._overview: view.Plain = {"headlines": headlines, "simulated": True, "playing": True}
+        self._overview = {"headlines": headlines, "simulated": True, "playing": True}
