@@ -12,6 +12,7 @@ import valuescope
 from tests.support import services
 from tests.support.data import record, simulated_dump, write
 from valuescope.cli.main import main
+from valuescope.stream import inputs
 
 COLUMNS = ["id", "community", "created_utc", "politeness", "supportiveness", "sarcasm", "humor", "formality"]
 COLUMNS += ["verbosity", "preference"]
@@ -102,6 +103,73 @@ def test_an_interrupted_replay_leaves_earlier_output_whole(tmp_path, monkeypatch
     monkeypatch.setattr("valuescope.models.scorer.Scorer.score", interrupt)
     assert run("replay", dump, "--out", tmp_path / "out") == 130
     assert {path: path.read_bytes() for path in (tmp_path / "out").iterdir()} == before
+
+
+@pytest.mark.parametrize(("command", "out", "result"), [("score", "s.csv", "s.csv"), ("replay", "", "summary.json")])
+def test_a_stopped_run_resumes_without_scoring_again(command, out, result, scorer, tmp_path, monkeypatch):
+    dump, score, seen = write(tmp_path / "dump", [record(i) for i in range(12)]), scorer.score, []
+    monkeypatch.setattr("valuescope.stream.inputs.open_scorer", lambda _: scorer)
+    monkeypatch.setattr(scorer, "batch_size", 3)
+    assert run(command, dump, "-o", tmp_path / "whole" / out) == 0
+
+    def stopping(batch):
+        seen.append(batch["id"][0])
+        if len(seen) == 3:
+            raise KeyboardInterrupt
+        return score(batch)
+
+    monkeypatch.setattr(scorer, "score", stopping)
+    assert run(command, dump, "-o", tmp_path / "parts" / out) == 130
+    (journal,) = (tmp_path / "parts").iterdir()
+    kept = journal.read_bytes()
+    assert b"flew" not in kept
+    assert run(command, dump, "-o", tmp_path / "parts" / out) == 0
+    assert seen == ["c0", "c3", "c6", "c6", "c9"]
+    assert (tmp_path / "parts" / result).read_text() == (tmp_path / "whole" / result).read_text()
+    assert not journal.exists()
+
+    journal.write_bytes(kept)
+    dump.write_text(dump.read_text().replace("Kite 4 flew", "Kite 4 sank"))
+    assert run(command, dump, "-o", tmp_path / "parts" / out) == 0
+    assert seen[5:] == ["c3", "c6", "c9"]
+
+
+def test_authors_are_written_on_request_as_pseudonyms_of_one_key(tmp_path, monkeypatch):
+    def scored(name, *flags):
+        assert run("score", dump, "-o", tmp_path / name, *flags) == 0
+        return pl.read_parquet(tmp_path / name)
+
+    def history(*names):
+        _, batches = inputs.scored_history([tmp_path / n for n in names], inputs.Options(), extras=["author", "edited"])
+        return pl.concat(batch for batch, _ in batches)
+
+    names = ["flyer", "Flyer", "sailor", "[deleted]"]
+    dump = write(tmp_path / "dump", [record(i, author=name, edited=True) for i, name in enumerate(names)])
+    monkeypatch.setenv("XDG_CONFIG_HOME", str(tmp_path))
+    assert "author" not in str(scored("none.parquet").columns) and not (tmp_path / "valuescope").exists()
+    authors = scored("a.parquet", "--authors")["author"].to_list()
+    assert authors[0] == authors[1] != authors[2] and authors[3] is None and not set(authors) & set(names)
+    assert (tmp_path / "valuescope/author-key").stat().st_mode & 0o077 == 0
+    assert scored("b.parquet", "--authors")["author"].to_list() == authors
+    assert history("a.parquet", "b.parquet").select("author", "edited").rows() == [(each, True) for each in authors]
+    monkeypatch.setenv("VALUESCOPE_AUTHOR_KEY", "the key of someone else")
+    assert scored("c.parquet", "--authors")["author"][0] not in authors
+    for other, cause in [("c.parquet", "different author keys"), ("none.parquet", "score --authors")]:
+        with pytest.raises(valuescope.ValuescopeError, match=cause):
+            history("a.parquet", other)
+
+
+def test_escapes_score_as_the_characters_they_stand_for(tmp_path):
+    dump = write(tmp_path / "dump", [record(0, body="&gt; wind &amp; rain"), record(1, body="> wind & rain")])
+    assert run("score", dump, "-o", tmp_path / "out.csv") == 0
+    escaped, plain = pl.read_csv(tmp_path / "out.csv").select(COLUMNS[3:9]).rows()
+    assert escaped == plain
+
+
+def test_score_does_not_write_over_a_file_of_its_input_folder(tmp_path):
+    before = write(tmp_path / "dump.jsonl", [record()]).read_text()
+    assert run("score", tmp_path, "-o", tmp_path / "dump.jsonl") == 1
+    assert (tmp_path / "dump.jsonl").read_text() == before
 
 
 def test_the_wheel_alone_runs_the_demo_and_a_replay(tmp_path):

@@ -1,6 +1,5 @@
 """ConvoKit corpora, under the field names of its old and new releases."""
 
-import io
 import re
 from collections.abc import Iterator
 from itertools import islice
@@ -8,6 +7,7 @@ from itertools import islice
 import msgspec
 
 from valuescope.sources import documents, ndjson
+from valuescope.sources.opening import Content
 from valuescope.sources.records import ROWS_PER_BLOCK, Block, Record, Scalar, Unreadable
 
 UTTERANCES, CONVERSATIONS = "utterances.jsonl", "conversations.json"
@@ -53,21 +53,21 @@ def has_utterances(head: bytes) -> bool:
     return bool(_UTTERANCE.match(head))
 
 
-def utterances(file: io.BufferedReader) -> Iterator[Block]:
-    for lines in ndjson.lines(file):
+def utterances(content: Content) -> Iterator[Block]:
+    for lines in ndjson.lines(content):
         yield ndjson.one_by_one(lines, Utterance, Utterance.record)
 
 
-def conversations(file: io.BufferedReader) -> Iterator[Block]:
+def conversations(content: Content) -> Iterator[Block]:
     """The posts' titles."""
-    posts, count = _posts(file), 0
+    posts, count = _posts(content), 0
     while records := list(islice(posts, ROWS_PER_BLOCK)):
         yield Block.of_records(range(count + 1, count + len(records) + 1), records, [])
         count += len(records)
 
 
-def _posts(file: io.BufferedReader) -> Iterator[Record]:
-    values = (value for value, _ in documents.values(file, members=True))
+def _posts(content: Content) -> Iterator[Record]:
+    values = (value for value, _ in documents.values(content, members=True))
     for key in values:
         value = next(values, None)
         try:

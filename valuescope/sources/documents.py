@@ -1,6 +1,5 @@
 """JSON arrays and API responses, a value at a time. Records are numbered in place of lines."""
 
-import io
 import json
 import re
 from collections.abc import Iterator
@@ -9,6 +8,7 @@ from typing import Any
 import msgspec
 import numpy as np
 
+from valuescope.sources.opening import Content
 from valuescope.sources.records import (
     BYTES_PER_BLOCK,
     MIB,
@@ -32,13 +32,13 @@ _NOT_A_BRACKET = re.compile(r'"(?:[^"\\]++|\\.)*+"?|[^][{}"]+', re.DOTALL)
 _SURROGATE = re.compile(r"\\u[dD][89a-fA-F]")
 
 
-def read(file: io.BufferedReader) -> Iterator[Block]:
+def read(content: Content) -> Iterator[Block]:
     numbers: list[int] = []
     records: list[Record] = []
     bad: list[tuple[int, str]] = []
     count = size = others = 0
     listing = False
-    for value, length in values(file):
+    for value, length in values(content):
         found = list(_unwrap(value))
         listing |= value == "data" or (isinstance(value, dict) and value.get("kind") == "Listing")
         others += not found
@@ -60,9 +60,9 @@ def read(file: io.BufferedReader) -> Iterator[Block]:
     yield Block.of_records(numbers, records, bad)
 
 
-def values(file: io.BufferedReader, members: bool = False) -> Iterator[tuple[Any, int]]:
+def values(content: Content, members: bool = False) -> Iterator[tuple[Any, int]]:
     """The items of arrays of any length, with their size. With `members`, an object's keys and values in turn."""
-    source = io.TextIOWrapper(file, "utf-8-sig", newline="")
+    source = content.text()
     text, at, passed, ended, starved = "", 0, 0, False, False
     closers: list[str] = []
     while True:

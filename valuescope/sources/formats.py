@@ -4,7 +4,6 @@ import codecs
 import io
 import logging
 import re
-import shutil
 import sys
 import tempfile
 from collections.abc import Collection, Iterator
@@ -46,11 +45,10 @@ def read(file: File, subreddits: Collection[str] = ()) -> Iterator[Block]:
 def _blocks(file: File, source: io.BufferedReader, subreddits: Collection[str]) -> Iterator[Block]:
     if file.path != STANDARD_INPUT and source.seekable() and source.peek(len(PARQUET)).startswith(PARQUET):
         return tables.parquet(file.path)
-    head, content = opening.decompressed(source)
+    content = opening.decompressed(source)
+    head = content.head
     if head.startswith(PARQUET):
         return _piped_parquet(content)
-    if head.startswith(codecs.BOM_UTF8):
-        head = head.removeprefix(content.read(len(codecs.BOM_UTF8)))
     if not head.strip():
         raise Unreadable("is empty")
     if head.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
@@ -70,9 +68,9 @@ def _blocks(file: File, source: io.BufferedReader, subreddits: Collection[str]) 
     raise NotADump("is not a dump: expected JSON, CSV or Parquet with the fields body and created_utc")
 
 
-def _piped_parquet(content: io.BufferedReader) -> Iterator[Block]:
+def _piped_parquet(content: opening.Content) -> Iterator[Block]:
     """Parquet is read from its end."""
     with tempfile.TemporaryFile() as copy:
-        shutil.copyfileobj(content, copy)
+        copy.writelines(content.pieces)
         copy.seek(0)
         yield from tables.parquet(copy)

@@ -13,6 +13,7 @@ import polars as pl
 
 from valuescope.sources import parallel
 from valuescope.sources.documents import LENIENT, MAX_DEPTH, TOO_DEEP, too_deep
+from valuescope.sources.opening import PIECE, Broken, Content
 from valuescope.sources.records import (
     BYTES_PER_BLOCK,
     MAX_LINE,
@@ -32,7 +33,6 @@ CHUNK = 4 * MIB
 _SCHEMA = pl.Schema(
     [*((name, pl.String()) for name in OWN_FIELDS), ("_meta", pl.Struct(dict.fromkeys(META_FIELDS, pl.String)))]
 )
-_TEXT = pl.col("text")
 _NOT_UTF8 = "\0not UTF-8"  # stands in for such a line
 _HALF = r"\\u[dD][89a-fA-F]"
 _WHOLE_ESCAPE = r"\\\\|\\u[dD][89abAB]..\\u[dD][c-fC-F].."
@@ -45,19 +45,20 @@ class Lines:
     unwanted: int
 
 
-def read(file: io.BufferedReader, subreddits: Collection[str]) -> Iterator[Block]:
+def read(content: Content, subreddits: Collection[str]) -> Iterator[Block]:
     """With `subreddits`, lines that plainly belong to others are not parsed."""
-    return parallel.mapped(_parsed, lines(file, subreddits))
+    return parallel.mapped(_parsed, lines(content, subreddits))
 
 
-def lines(file: io.BufferedReader, subreddits: Collection[str] = ()) -> Iterator[Lines]:
+def lines(content: Content, subreddits: Collection[str] = ()) -> Iterator[Lines]:
     """The lines that are not blank, numbered, a block's worth at a time."""
     plain = subreddits and all(re.fullmatch(r"[\w-]+", name, re.ASCII) for name in subreddits)
     wanted = rf'{_NAMED}[^"]*(?i-u:{"|".join(subreddits)})' if plain else None
+    held: list[pl.DataFrame]
     held, size, number, unwanted = [], 0, 0, 0
-    for table, count, others, fault in parallel.mapped(partial(_split, wanted), _chunks(file)):
+    for table, count, others, fault in parallel.mapped(partial(_split, wanted), _chunks(content)):
         if fault:
-            raise Unreadable(fault[1].format(number + fault[0]))
+            raise Unreadable(f"{fault[0]} at line {number + fault[1]:,}")
         unwanted += others
         if len(table):
             held.append(table.with_columns(pl.col("line") + number))
@@ -68,11 +69,11 @@ def lines(file: io.BufferedReader, subreddits: Collection[str] = ()) -> Iterator
                 yield Lines(part, unwanted)
                 unwanted = 0
             held, size = [], 0
-        elif others:
+        elif unwanted >= 4 * ROWS_PER_BLOCK:  # for the progress bar
             yield Lines(table.clear(), unwanted)
             unwanted = 0
-    if held:
-        yield Lines(pl.concat(held), unwanted)
+    if held or unwanted:
+        yield Lines(pl.concat(held) if held else table.clear(), unwanted)
 
 
 def one_by_one(lines: Lines, kind: type[T], as_record: Callable[[T], Record]) -> Block:
@@ -95,34 +96,52 @@ def one_by_one(lines: Lines, kind: type[T], as_record: Callable[[T], Record]) ->
     return Block.of_records(numbers, records, bad, lines.unwanted)
 
 
-def _chunks(file: io.BufferedReader) -> Iterator[bytes]:
-    while chunk := file.read(CHUNK):
-        yield chunk + file.readline(MAX_LINE)
-
-
-def _split(wanted: str | None, chunk: bytes) -> tuple[pl.DataFrame, int, int, tuple[int, str] | None]:
-    """The lines to parse, the number of all and of unwanted ones, and the line and message of a fatal fault."""
+def _chunks(content: Content) -> Iterator[tuple[list[bytes], str | None]]:
+    """Whole lines, and the fault that ends the stream after them. Decompression waits for this, so it copies little."""
+    pieces: list[bytes] = []
+    size = 0
     try:
-        table = pl.read_lines(chunk, name="text")
+        for piece in content.pieces:
+            size += len(piece)
+            if size >= CHUNK and (end := piece.rfind(b"\n") + 1):
+                yield [*pieces, piece[:end]], None
+                pieces, size = [piece[end:]], len(piece) - end
+            else:
+                pieces.append(piece)
+            if size > CHUNK + MAX_LINE + 2 * PIECE:  # `_split` finds the long line
+                break
+    except Broken as error:
+        yield pieces, error.fault
+    else:
+        yield pieces, None
+
+
+def _split(
+    wanted: str | None, given: tuple[list[bytes], str | None]
+) -> tuple[pl.DataFrame, int, int, tuple[str, int] | None]:
+    """The lines to parse, the number of all and of unwanted ones, and a fatal fault with its line."""
+    chunk, broken = b"".join(given[0]), given[1]
+    try:
+        table = pl.read_lines(chunk or b"\n", name="text")
     except pl.exceptions.ComputeError:
         table = pl.DataFrame({"text": map(_decoded, chunk.removesuffix(b"\n").split(b"\n"))})
     count, fault = len(table), None
-    if len(long := (table["text"].str.len_bytes() >= MAX_LINE - 1).arg_true()):
-        fault = long[0] + 1, f"has a line of {MAX_LINE // MIB} MiB or more (line {{:,}})"
-    elif _is_cut(chunk[chunk.rfind(b"\n") + 1 :]):
-        fault = count, "is cut off in line {:,}; fetch it again"
-    rows = table.lazy().select(line=pl.int_range(1, count + 1), text=_TEXT).filter(_TEXT.str.contains(r"\S")).collect()
-    if not wanted:
-        return rows, count, 0, fault
-    kept = rows.filter(_TEXT.str.contains(wanted) | ~_TEXT.str.contains(_NAMED + '[^"]'))
-    return kept.with_columns(_TEXT + " "), count, len(rows) - len(kept), fault  # a copy, to let go of the chunk
+    if len(long := (table["text"].str.len_bytes() >= MAX_LINE).arg_true()):
+        fault = f"has a line of {MAX_LINE // MIB} MiB or more", long[0] + 1
+    elif broken or _is_cut(chunk[chunk.rfind(b"\n") + 1 :]):
+        fault = broken or "is cut off", count
+    text = table["text"]
+    other = text.str.contains(_NAMED + '[^"]') & ~text.str.contains(wanted) if wanted else text.is_null()
+    kept = (text.str.contains(r"\S") & ~other).arg_true()
+    text = text.gather(kept) + " " if wanted else text.gather(kept)  # a copy lets go of the chunk
+    return pl.DataFrame({"line": kept.cast(pl.Int64) + 1, "text": text}), count, int(other.sum()), fault
 
 
 def _decoded(line: bytes) -> str:
     try:
         return line.decode()
     except UnicodeDecodeError:
-        return _NOT_UTF8
+        return _NOT_UTF8 if len(line) < MAX_LINE else " " * MAX_LINE
 
 
 def _is_cut(last: bytes) -> bool:

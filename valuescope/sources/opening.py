@@ -1,15 +1,15 @@
 """A file or a pipe to its bytes, decompressed."""
 
 import bz2
+import codecs
 import gzip
 import io
 import lzma
 import sys
 import zlib
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from itertools import chain
 from typing import Any
-
-import numpy as np
 
 from valuescope.sources.records import Unreadable
 
@@ -19,60 +19,86 @@ else:
     from backports import zstd
 
 HEAD = 64 * 1024
-_DECOMPRESSORS: dict[tuple[bytes, ...], Callable[[Any], Any]] = {
+PIECE = 128 * 1024  # a block of zstd
+GZIP = b"\x1f\x8b"
+_DECOMPRESSORS: dict[tuple[bytes, ...], Callable[[], Any]] = {
     # Pushshift compresses with a 2 GiB window; pzstd opens with a skippable frame.
-    (b"\x28\xb5\x2f\xfd", b"\x50\x2a\x4d\x18"): lambda file: zstd.open(
-        file, options={zstd.DecompressionParameter.window_log_max: 31}
+    (b"\x28\xb5\x2f\xfd", b"\x50\x2a\x4d\x18"): lambda: zstd.ZstdDecompressor(
+        options={zstd.DecompressionParameter.window_log_max: 31}
     ),
-    (b"\x1f\x8b",): gzip.open,
-    (b"BZh",): bz2.open,
-    (b"\xfd7zXZ",): lzma.open,
+    (b"BZh",): bz2.BZ2Decompressor,
+    (b"\xfd7zXZ",): lzma.LZMADecompressor,
 }
 
 
-def decompressed(file: io.BufferedIOBase) -> tuple[bytes, io.BufferedReader]:
-    """The first `HEAD` bytes of the content, and a reader of all of it."""
-    head, whole = _peeked(file)
-    for magic, decompress in _DECOMPRESSORS.items():
-        if head.startswith(magic):
-            return _peeked(_Counted(decompress(whole)))
-    return head, whole
+class Broken(Unreadable):
+    """A compressed stream that could not be read to its end."""
+
+    def __init__(self, fault: str, size: int) -> None:
+        super().__init__(f"{fault} after {size:,} bytes of content; fetch it again")
+        self.fault = fault
 
 
-def _peeked(file: Any) -> tuple[bytes, io.BufferedReader]:
-    """`peek` alone would see only what a pipe or a first frame happens to hold."""
-    reader = io.BufferedReader(file) if isinstance(file, _Counted) else file
-    head = reader.read(HEAD)
-    return head, io.BufferedReader(_Rejoined(head, reader), HEAD)
+class Content(io.RawIOBase):
+    """Bytes to be read once, as `pieces` or as a file. `head` shows how they start, without a byte-order mark."""
 
-
-class _Rejoined(io.RawIOBase):
-    def __init__(self, head: bytes, rest: io.BufferedIOBase) -> None:
-        self._head, self._rest = io.BytesIO(head), rest
-
-    def readable(self) -> bool:
-        return True
-
-    def readinto(self, buffer: Any) -> int:
-        return self._head.readinto(buffer) or self._rest.readinto(buffer)
-
-
-class _Counted(io.RawIOBase):
-    """A decompressor whose errors say how far it got."""
-
-    def __init__(self, source: io.BufferedIOBase) -> None:
-        self._source, self._lines, self._bytes = source, 0, 0
+    def __init__(self, rest: Iterator[bytes]) -> None:
+        head = b""
+        while len(head) < HEAD and (piece := next(rest, b"")):  # a pipe or a first frame may hold only a few bytes
+            head += piece
+        head = head.removeprefix(codecs.BOM_UTF8)
+        self.head = head[:HEAD]
+        self.pieces = chain([head], rest)
+        self._piece = io.BytesIO()
 
     def readable(self) -> bool:
         return True
 
     def readinto(self, buffer: Any) -> int:
-        try:
-            size = self._source.readinto1(buffer)
-        except (EOFError, OSError, zstd.ZstdError, lzma.LZMAError, zlib.error) as error:
-            reached = f"after {self._lines:,} lines ({self._bytes:,} bytes, decompressed)"
-            fault = f"is cut off {reached}" if isinstance(error, EOFError) else f"is damaged {reached}: {error}"
-            raise Unreadable(f"{fault}; fetch it again") from error
-        self._bytes += size
-        self._lines += int(np.count_nonzero(np.frombuffer(buffer, np.uint8, size) == ord("\n")))
-        return size
+        if size := self._piece.readinto(buffer):
+            return size
+        self._piece = io.BytesIO(next(self.pieces, b""))
+        return self._piece.readinto(buffer)
+
+    def text(self) -> io.TextIOWrapper:
+        return io.TextIOWrapper(io.BufferedReader(self, HEAD), "utf-8", newline="")
+
+
+def decompressed(file: io.BufferedIOBase) -> Content:
+    content = Content(_pieces(file))
+    if content.head.startswith(GZIP):
+        return Content(_counted(_pieces(gzip.open(io.BufferedReader(content, HEAD)))))
+    for magic, decompressor in _DECOMPRESSORS.items():
+        if content.head.startswith(magic):
+            return Content(_counted(_streams(content.pieces, decompressor)))
+    return content
+
+
+def _pieces(file: io.BufferedIOBase) -> Iterator[bytes]:
+    return iter(lambda: file.read1(PIECE), b"")
+
+
+def _streams(pieces: Iterator[bytes], new: Callable[[], Any]) -> Iterator[bytes]:
+    """`bz2.open` and `lzma.open` take a damaged second stream for the end of the file, and say nothing."""
+    data = next(pieces)
+    while data:
+        decompressor = new()
+        while not decompressor.eof:
+            if decompressor.needs_input and not (data := data or next(pieces, b"")):
+                raise EOFError
+            piece, data = decompressor.decompress(data, PIECE), b""
+            if piece:
+                yield piece
+        data = decompressor.unused_data or next(pieces, b"")
+
+
+def _counted(pieces: Iterator[bytes]) -> Iterator[bytes]:
+    size = 0
+    try:
+        for piece in pieces:
+            size += len(piece)
+            yield piece
+    except EOFError as error:
+        raise Broken("is cut off", size) from error
+    except (OSError, zstd.ZstdError, lzma.LZMAError, zlib.error) as error:
+        raise Broken(f"is damaged or cut off ({error})", size) from error

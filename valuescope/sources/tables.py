@@ -1,13 +1,13 @@
 """CSV, as programs and spreadsheets write it, and Parquet."""
 
 import csv
-import io
 from collections.abc import Iterator
 from pathlib import Path
 from typing import IO
 
 import polars as pl
 
+from valuescope.sources.opening import Content
 from valuescope.sources.records import BYTES_PER_BLOCK, FIELDS, MAX_LINE, MIB, ROWS_PER_BLOCK, Block, Unreadable
 
 LINES_ABOVE = 19
@@ -23,8 +23,8 @@ def find_header(head: bytes) -> tuple[int, str] | None:
     return None
 
 
-def delimited(file: io.BufferedReader, above: int, delimiter: str) -> Iterator[Block]:
-    rows = _rows(file, above, delimiter)
+def delimited(content: Content, above: int, delimiter: str) -> Iterator[Block]:
+    rows = _rows(content, above, delimiter)
     header = list(map(_field, next(rows)[1]))
     places = {name: header.index(name) for name in FIELDS if name in header}
     if "created_utc" not in places:
@@ -65,9 +65,9 @@ def _field(heading: str) -> str:
     return heading.strip('"\ufeff\xa0 \t\r\n').lower().removeprefix("_meta.").replace(" ", "_")
 
 
-def _rows(file: io.BufferedReader, above: int, delimiter: str) -> Iterator[tuple[int, list[str], int]]:
+def _rows(content: Content, above: int, delimiter: str) -> Iterator[tuple[int, list[str], int]]:
     """Each row that is not empty, with its first line and its size."""
-    text = io.TextIOWrapper(file, "utf-8-sig", newline="")
+    text = content.text()
     first, size = above + 1, 0
 
     def lines() -> Iterator[str]:
