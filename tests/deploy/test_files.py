@@ -54,7 +54,7 @@ def test_compose_publishes_on_loopback_has_no_default_password_and_uses_our_own_
     for service in yaml.safe_load(text)["services"].values():
         assert all(port.startswith("127.0.0.1:") for port in service.get("ports", []))
         mounted = (volume.partition(":")[0] for volume in service.get("volumes", []) if volume.startswith("."))
-        assert all((ROOT / "deploy" / path).is_file() for path in mounted)
+        assert all((ROOT / "deploy" / path).exists() for path in mounted)
         if "build" in service:
             parser().parse_args(re.sub(r"\$\{.*\}", "kites", service["command"]).split())
     assert "${GRAFANA_PASSWORD:?" in text

@@ -7,7 +7,7 @@ import msgspec
 
 from valuescope.events import DAY, VOTE_DELAY, Dimension, Note, community_key
 from valuescope.norms.alerts.incident import Incident
-from valuescope.norms.community import Community, Recorder
+from valuescope.norms.community import NOT_ENGLISH, Community, Recorder
 from valuescope.norms.windows import PREDICTED, Window
 
 FORMAT = 1
@@ -69,7 +69,8 @@ class Journal:
 
 
 def _count(entry: Entry, community: Community, day: int) -> None:
-    entry.counted.append((day, "scored", community.held[day]["skip"].null_count()))
+    rows = community.held[day]
+    entry.counted += [(day, "scored", rows["skip"].null_count()), (day, NOT_ENGLISH, int((~rows["english"]).sum()))]
 
 
 def _learn(entry: Entry, community: Community, time: int) -> None:
