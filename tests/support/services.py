@@ -3,6 +3,7 @@
 import hashlib
 import json
 import os
+import re
 import shutil
 import socket
 import subprocess
@@ -80,6 +81,20 @@ def kafka_jars():
         subprocess.run([program("mvn"), "-q", "-B", "-f", pom, *fetch], check=True)
         (folder / "fetched").touch()
     return folder
+
+
+def grafana_packages():
+    """A folder in which Node finds Grafana's published types and its data library."""
+    manifest = ROOT / "tests/dashboards/grafana/package.json"
+    folder = ROOT / ".venv" / f"grafana-{hashlib.sha256(manifest.read_bytes()).hexdigest()[:8]}"
+    if not (folder / "fetched").exists():
+        folder.mkdir(parents=True, exist_ok=True)
+        shutil.copy(manifest, folder)
+        subprocess.run(
+            [program("npm"), "install", "--ignore-scripts", "--no-audit", "--silent"], cwd=folder, check=True
+        )
+        (folder / "fetched").touch()
+    return folder / "node_modules"
 
 
 class Kafka:
@@ -165,8 +180,8 @@ def deployed(name, folder, replacements):
 
 
 @contextmanager
-def prometheus(folder, ports, alertmanager=None):
-    """Yields a function from a query to its result."""
+def prometheus(folder, ports, alertmanager=None, retention=True):
+    """Yields a function from a query to its result. Its data is in `folder`/tsdb, and kept as compose.yml says."""
     static = f"static_configs: [{{targets: {[f'127.0.0.1:{port}' for port in ports]}}}]"
     changes = {
         "dns_sd_configs: [{names: [worker], type: A, port: 9464}]": static,
@@ -178,11 +193,14 @@ def prometheus(folder, ports, alertmanager=None):
     deployed("rules.yml", folder, {"for: 5m": "for: 25s"})
     address = f"127.0.0.1:{free_port()}"
     flags = f"--config.file={config}", f"--storage.tsdb.path={folder}/tsdb", f"--web.listen-address={address}"
+    kept = re.findall(r"--storage.tsdb.retention\S+", (ROOT / "deploy/compose.yml").read_text()) if retention else []
 
-    def query(text):
-        return json.loads(get(f"http://{address}/api/v1/query?{urlencode({'query': text})}"))["data"]["result"]
+    def query(text, endpoint="query", **more):
+        asked = urlencode({"query" if endpoint.startswith("query") else "match[]": text, **more})
+        data = json.loads(get(f"http://{address}/api/v1/{endpoint}?{asked}"))["data"]
+        return data["result"] if endpoint.startswith("query") else data
 
-    with running([program("prometheus"), *flags], folder / "prometheus.log"):
+    with running([program("prometheus"), *flags, *kept], folder / "prometheus.log"):
         yield query
 
 
