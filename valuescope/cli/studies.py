@@ -5,23 +5,27 @@ import logging
 from argparse import Namespace
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 
 import polars as pl
 
-from valuescope.cli.options import options_of
+from valuescope.cli.options import NARROWING, options_of
 from valuescope.cli.printing import columns, printable
 from valuescope.errors import ValuescopeError
+from valuescope.events import DAY, LAST_TIME
+from valuescope.norms.exposure import FIT_DAYS
 from valuescope.offline.studies import adaptation as adapting
 from valuescope.offline.studies import change as changing
 from valuescope.offline.studies import comments
 from valuescope.offline.studies import curves as rewarding
 from valuescope.offline.studies import event as interrupting
 from valuescope.offline.studies.result import Result
+from valuescope.sources.dump import NOTHING_CHOSEN
 from valuescope.sources.scored import Header
 from valuescope.stream import inputs
 
 log = logging.getLogger(__name__)
-SETTINGS = "top_level", "series", "date", "days", "bins", "shuffles", "seed", "group"
+SETTINGS = "top_level", "series", "date", "days", "bins", "shuffles", "seed", "group", *NARROWING
 
 
 def curves(args: Namespace) -> None:
@@ -44,9 +48,17 @@ def change(args: Namespace) -> None:
 
 
 def event(args: Namespace) -> None:
-    with _opened(args) as (header, names, batches):
-        each = comments.communities(batches, names, args.top_level, comments.midnight(args.date))
-        publish(args, "event", interrupting.study(each, names, args.series, args.date, args.days), header.bundle)
+    """Only the days round the date are scored, and those before them that the exposure fit needs."""
+    at = comments.midnight(args.date)
+    try:
+        with _opened(args, since=at - (args.days + FIT_DAYS) * DAY, until=at + args.days * DAY) as opened:
+            header, names, batches = opened
+            each = comments.communities(batches, names, args.top_level, at)
+            publish(args, "event", interrupting.study(each, names, args.series, args.date, args.days), header.bundle)
+    except ValuescopeError as error:
+        if NOTHING_CHOSEN in str(error):
+            raise ValuescopeError(f"no comment that is chosen lies within {args.days} days of {args.date}") from error
+        raise
 
 
 def adaptation(args: Namespace) -> None:
@@ -68,10 +80,15 @@ def publish(args: Namespace, name: str, result: Result, bundle: str | None = Non
 
 
 @contextmanager
-def _opened(args: Namespace, *extras: str) -> Iterator[tuple[Header, list[str], Iterator[pl.DataFrame]]]:
+def _opened(
+    args: Namespace, *extras: str, since: int = 0, until: int = LAST_TIME + 1
+) -> Iterator[tuple[Header, list[str], Iterator[pl.DataFrame]]]:
     if args.out.exists() and not args.out.is_dir():
         raise ValuescopeError(f"{args.out} is a file; the output needs a folder")
-    with inputs.writing_to(args.out, options_of(args)) as options:
+    options = options_of(args)
+    chosen = options.selection
+    chosen = replace(chosen, since=max(chosen.since, since), until=min(chosen.until, until))
+    with inputs.writing_to(args.out, replace(options, selection=chosen)) as options:
         header, batches = inputs.scored_history(args.files, options, extras=("top_level", *extras))
         names = [dimension.name for dimension in header.dimensions]
         yield header, names, comments.english_checked(batch for batch, _ in batches)

@@ -1,4 +1,5 @@
 import json
+import re
 
 import msgspec
 import numpy as np
@@ -78,7 +79,8 @@ def test_a_dump_and_its_scores_give_the_same_rows(dump, scores, run, capsys):
 def test_the_terminal_gets_a_table(scores, tmp_path, capsys):
     assert main(["study", "adaptation", str(scores), "-o", str(tmp_path)]) == 0
     lines = capsys.readouterr().out.splitlines()
-    assert lines[0].split() == ["from", "to", "dimension", "difference", "users", "p_value"]
+    assert lines[0].split()[:4] == ["from", "to", "users", "politeness"]
+    assert re.fullmatch(r"\+0\.\d{3}\*", lines[1].split()[-1])
     assert lines[-1] == f"Wrote adaptation.csv, adaptation.json, adaptation.png in {tmp_path}"
 
 
@@ -124,6 +126,7 @@ def test_rewrites_that_do_not_fit_are_refused(scores, scorer, run, tmp_path):
         (["curves", "--top-level"], "no comment is known to be top-level"),
         (["change"], "too little data"),
         (["event", "--date", "2022-01-08"], "too little data within 60 days of 2022-01-08"),
+        (["event", "--date", "2030-01-01"], "no comment that is chosen lies within 60 days of 2030-01-01"),
         (["adaptation"], "no two communities share"),
     ],
 )

@@ -23,7 +23,7 @@ def declare(commands: Any) -> None:
     add = change.add_argument
     add("--date", type=_date, help="the second period's first day (default: that of each community's median comment)")
     add("--days", type=_up_to(MOST_DAYS), metavar="N", help="cut the history into pairs of periods of N days")
-    add("--bins", type=_up_to(MOST_BINS), default=10, metavar="N", help="default: %(default)s")
+    add("--bins", type=_up_to(MOST_BINS), default=10, metavar="N", help="of normness (default: %(default)s)")
     add("--shuffles", type=_up_to(MOST_SHUFFLES), default=100, metavar="N", help="and halvings (default: %(default)s)")
     add("--seed", type=flags.positive, default=1, help="default: %(default)s")
 

@@ -30,10 +30,11 @@ def study(batches: Iterable[pl.DataFrame], dimensions: list[str]) -> Result:
     rows = with_p_values(pl.concat(_test(users, dimensions) for users in enough.partition_by(keys)))
     clear = rows.filter(pl.col("p_value") < RISK)
     tested = len(rows) // len(dimensions)
-    notes = [f"{len(clear)} of {len(rows)} differences are significant after Holm's correction."]
+    notes = [f"{len(clear)} of {len(rows)} differences are significant (*) after Holm's correction."]
     if few := pairs.n_unique(keys) - tested:
         notes.append(f"Pairs left out for sharing fewer than {LEAST_USERS} authors: {few}.")
-    brief = rows.select("from", "to", "dimension", "difference", "users", "p_value")
+    cells = [f"{value:+.3f}{'*' * (p < RISK)}" for value, p in rows.select("difference", "p_value").rows()]
+    brief = rows.with_columns(cell=pl.Series(cells)).pivot("dimension", index=["from", "to", "users"], values="cell")
     return Result(rows, _draw(rows, dimensions), brief, notes)
 
 

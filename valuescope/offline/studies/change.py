@@ -22,7 +22,13 @@ from valuescope.offline.studies.result import RISK, Result, with_p_values
 POOLED, SIZE = "all", "size"
 # The paper's two models, and its reading of them: that strong, divided norms move further, in either direction.
 MODELS = {"NI": {"NI": NI}, "NI+CR": {"NI": NI, "CR": CR}, SIZE: {"|NI|": NI, "CR": CR}}
-LEAST_POINTS = 6
+LEAST_POINTS = 5
+_MEANINGS = {  # of a positive and a negative coefficient, by term and by whether the model is `SIZE`
+    ("NI", False): ("strong norms fade", "strong norms grow"),
+    ("CR", False): ("NI rises more where votes are divided", "NI falls more where votes are divided"),
+    ("|NI|", True): ("strong norms move further", "strong norms move less"),
+    ("CR", True): ("divided norms move less", "divided norms move further"),
+}
 _ESTIMATES = {"coefficient": "as in the paper", "shuffled": "periods shuffled", "halves": "separate halves"}
 
 
@@ -55,7 +61,8 @@ def study(communities: Iterable[pl.DataFrame], dimensions: list[str], plan: Plan
     if not any("coefficient" in row for row in found):
         raise ValuescopeError(
             f"too little data: a dimension needs {LEAST_POINTS} bins with {periods.LEAST_IN_BIN} comments in both "
-            f"periods, and a period {periods.LEAST_UNITS} threads or days. {NO_VOTES if plan.series == VOTED else ''}"
+            f"periods, and a period {periods.LEAST_UNITS} threads or days. Fewer --bins need fewer comments."
+            + (f" {NO_VOTES}" if plan.series == VOTED else "")
         )
     ends = "", "_low", "_high", "_r2"
     numbers = [*(name + end for name in _ESTIMATES for end in ends), "p_ols", "p_uncorrected"]
@@ -122,15 +129,10 @@ def _named(name: str, value: np.ndarray, low: np.ndarray, high: np.ndarray, r2: 
 
 
 def _verdicts(rows: pl.DataFrame) -> list[str]:
-    questions = {
-        ("NI", "NI"): ("strong norms fade", "strong norms grow"),
-        (SIZE, "|NI|"): ("strong norms move further", "strong norms move less"),
-        (SIZE, "CR"): ("divided norms move less", "divided norms move further"),
-    }
-    clear = rows.filter(pl.col("p_value") < RISK).select("dimension", "model", "term", "halves").rows()
-    found = [f"{words[value < 0]} ({name})" for name, *term, value in clear if (words := questions.get(tuple(term)))]
     if rows["p_value"].is_null().all():
         return ["Too little data for separate halves, so regression to the mean may explain any coefficient."]
+    clear = rows.filter(pl.col("p_value") < RISK).select("dimension", "model", "term", "halves").rows()
+    found = dict.fromkeys(f"{_MEANINGS[term, model == SIZE][value < 0]} ({name})" for name, model, term, value in clear)
     return [f"On separate halves, {'; '.join(found) or 'neither NI nor CR is shown to foretell change'}."]
 
 

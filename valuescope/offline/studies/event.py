@@ -31,7 +31,7 @@ def study(communities: Iterable[pl.DataFrame], dimensions: list[str], series: st
         name = comments["community"][0]
         near = comments.with_columns(day=(pl.col("created_utc") - midnight(day)) // DAY)
         near = near.filter(pl.col("day").is_between(-days, days - 1))
-        tests = list(_tests(near, dimensions, series, days))
+        tests = list(_tests(near, dimensions, series))
         if not any(len(points) for _, points in tests):
             absent.append(words.label(name))
             continue
@@ -42,8 +42,8 @@ def study(communities: Iterable[pl.DataFrame], dimensions: list[str], series: st
                 lines.append(points.select(*(pl.lit(text).alias(key) for key, text in heads.items()), pl.all()))
     if not found:
         raise ValuescopeError(
-            f"too little data within {days} days of {day}: a community needs {LEAST_POINTS} days on each side, "
-            f"or longer steps, with {LEAST_COMMENTS} comments in each"
+            f"too little data within {days} days of {day}: a community needs {LEAST_POINTS} points on each side. "
+            f"A point needs {LEAST_COMMENTS} comments, and spans a day or at least 1/{MOST_POINTS} of the longer side"
         )
     rows = with_p_values(pl.DataFrame(found, infer_schema_length=None).cast(dict.fromkeys(_FOUND, pl.Float64)))
     rows = rows.with_columns(trend_p_value=corrected(rows["trend_p_value"]))
@@ -57,9 +57,7 @@ def study(communities: Iterable[pl.DataFrame], dimensions: list[str], series: st
     return Result(rows, _draw(rows, points, dimensions, day), brief, notes, {"event_points.csv": csv(points)})
 
 
-def _tests(
-    near: pl.DataFrame, dimensions: list[str], series: str, days: int
-) -> Iterator[tuple[dict[str, Any], pl.DataFrame]]:
+def _tests(near: pl.DataFrame, dimensions: list[str], series: str) -> Iterator[tuple[dict[str, Any], pl.DataFrame]]:
     """A row for each dimension and measure, with the points that it was fitted on, if any."""
     for dimension in dimensions:
         x, y = pl.col(dimension).cast(pl.Float64), pl.col(series).cast(pl.Float64)
@@ -71,7 +69,7 @@ def _tests(
         for measure, (value, count) in measures.items():
             row: dict[str, Any] = {"dimension": dimension, "measure": measure, "step_days": None, "points": None}
             row |= dict.fromkeys(_FOUND)
-            step, points = _points(near, value, count, days)
+            step, points = _points(near, value, count)
             if not step:
                 yield row, points
                 continue
@@ -84,9 +82,10 @@ def _tests(
             yield row, points.select(day=(pl.col("step") + 0.5) * step, value="value", fitted=fit.line)
 
 
-def _points(near: pl.DataFrame, value: pl.Expr, count: pl.Expr, days: int) -> tuple[int, pl.DataFrame]:
+def _points(near: pl.DataFrame, value: pl.Expr, count: pl.Expr) -> tuple[int, pl.DataFrame]:
     """The series in steps of so many days that most have enough comments. A step of 0 says that none serves."""
     best = 0, pl.DataFrame()
+    days = near.select((pl.col("day") + 0.5).abs().max().ceil().fill_null(1)).item()
     step = math.ceil(days / MOST_POINTS)
     while step * LEAST_POINTS <= days:
         steps = near.group_by(step=pl.col("day") // step).agg(value=value, enough=count >= LEAST_COMMENTS)
