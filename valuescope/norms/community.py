@@ -1,7 +1,7 @@
 """One community in event time."""
 
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -18,6 +18,7 @@ from valuescope.norms.windows import ALL, PREDICTED, VOTED, Series, Valued, Wind
 NOTES_KEPT = 100
 SMALL_DAY = 2000  # comments
 MOST_WAITING = 1_000_000  # rows for the days after the clock's tomorrow
+DUE_LIVE = 3  # a live clock closes at most the hours of two days and the votes of one
 MOST_CHUNKS = 32  # of a held day, before they are copied into one
 READING_OUTCOMES = ("deleted_later", "removed_later", "late_reading")  # counted beside what became of comments
 NOT_ENGLISH = "not_english"  # counted too, and part of `scored`
@@ -66,16 +67,15 @@ class Community:
         on_time = comments.filter(pl.col("created_utc") >= max(self.now, after.time if after else 0) // HOUR * HOUR)
         counts["late"] += len(comments) - len(on_time)
         on_time = self._within_limit(on_time, self.held, counts)
-        by_day = on_time.select(*wanted, *self._names, day=pl.col("created_utc") // DAY)
-        for (number,), rows in by_day.partition_by("day", as_dict=True, include_key=False).items():
-            held = self.held.get(number, rows.clear())
-            known = held["id"].filter(held["id"].is_in(rows["id"].implode()))  # hashes the few, not the many
-            new = rows.filter(rows["id"].is_first_distinct() & ~rows["id"].is_in(known.implode()))
-            counts["duplicate"] += len(rows) - len(new)
-            counts["scored"] += new["skip"].null_count()
-            counts[NOT_ENGLISH] += int((~new["english"]).sum())
-            counts.update(new["skip"].drop_nulls())
-            self.held[number] = pl.concat([held, new], rechunk=held.n_chunks() >= MOST_CHUNKS or len(held) < SMALL_DAY)
+        new = self._unseen(on_time.select(*wanted, *self._names, day=pl.col("created_utc") // DAY))
+        counts["duplicate"] += len(on_time) - len(new)
+        counts["scored"] += new["skip"].null_count()
+        counts[NOT_ENGLISH] += int((~new["english"]).sum())
+        counts.update(new["skip"].drop_nulls())
+        for (number,), rows in new.partition_by("day", as_dict=True, include_key=False).items():
+            if (held := self.held.get(number)) is not None:
+                rows = pl.concat([held, rows], rechunk=held.n_chunks() >= MOST_CHUNKS or len(held) < SMALL_DAY)
+            self.held[number] = rows
             self._days.pop(number, None)
         if (on_time["created_utc"] < max(self.now, self.voted.until)).any():
             self._standing.clear()
@@ -109,6 +109,7 @@ class Community:
         due += [(number + 1, 1) for number in self.held if self.voted.until < (number + 1) * DAY <= voted_until]
         if clock.time > self.now:
             self.watch.live = clock.live
+        self._build({number - voted - back for number, voted in due for back in range(1 + voted)})
         for number, voted in sorted(due):
             if day := self.day(number - voted):
                 if not voted:
@@ -124,6 +125,8 @@ class Community:
         for store in stores:
             for number in [number for number in store if number < oldest]:
                 del store[number]
+        if len(due) > DUE_LIVE:  # the days that are left share the arrays of all those that have gone
+            self._days.clear()
 
     def note(self, note: Note) -> None:
         if all((each.time, each.text) != (note.time, note.text) for each in self.notes):
@@ -156,6 +159,15 @@ class Community:
             found |= {(w.series, w.span, w.end): w for w in windows if w.span == ALL or not closed}
         return sorted(found.values(), key=lambda window: window.end)
 
+    def _unseen(self, rows: pl.DataFrame) -> pl.DataFrame:
+        """The first row of each id and day, unless one is held already."""
+        rows = rows.filter(pl.struct("day", "id").is_first_distinct())
+        for number in self.held.keys() & rows["day"].unique():
+            held = self.held[number]["id"]
+            if len(known := held.filter(held.is_in(rows["id"].implode()))):  # hashes the few, not the many
+                rows = rows.filter((pl.col("day") != number) | ~pl.col("id").is_in(known.implode()))
+        return rows
+
     def _within_limit(self, rows: pl.DataFrame, store: dict[int, pl.DataFrame], counts: Counter) -> pl.DataFrame:
         """Without this, a feed that sends no clocks would fill the memory."""
         today = self.now // DAY
@@ -172,10 +184,9 @@ class Community:
         else:
             self.watch.close_day(day)
             preference = self.learner.predict(day)
-        series.close(day, preference)
+        whole = series.close(day, preference)
         if record:
-            rolling = (w for w in series.rolling(day.end, [(day, preference)]) if w.span not in ("hour", ALL))
-            for window in (*series.hours(day, preference, day.end), *rolling):
+            for window in (*series.hours(day, preference, day.end), whole, *series.long(day.end)):
                 record(window)
 
     def _stand(self, series: Series) -> tuple[list[Valued], list[Window]]:
@@ -186,6 +197,7 @@ class Community:
 
     def _recent(self, series: Series) -> list[Valued]:
         numbers = sorted({(series.until - DAY) // DAY, (series.until - 1) // DAY})
+        self._build(range(numbers[0] - (series is self.voted), numbers[-1] + 1))
         days = [day for number in numbers if (day := self.day(number, series.until))]
         if series is self.predicted:
             return [(day, self.learner.predict(day)) for day in days]
@@ -208,14 +220,21 @@ class Community:
     def day(self, number: int, until: int | None = None) -> Day | None:
         if number not in self.held:
             return None
-        if until is not None and until < (number + 1) * DAY:
-            return Day(number, self._rows(number).filter(pl.col("created_utc") < until), self._names)
-        if number not in self._days:
-            self._days[number] = Day(number, self._rows(number), self._names)
-        return self._days[number]
+        self._build([number])
+        return self._days[number] if until is None or until >= (number + 1) * DAY else self._days[number].before(until)
+
+    def _build(self, numbers: Iterable[int]) -> None:
+        if missing := [number for number in numbers if number in self.held and number not in self._days]:
+            tables = (self._rows(number) for number in missing)
+            self._days.update(zip(missing, Day.each(missing, pl.concat(tables), self._names), strict=True))
 
     def _rows(self, number: int) -> pl.DataFrame:
         if number not in self.readings:
             return self.held[number]
         votes = pl.when(pl.col("gone").is_null()).then(pl.coalesce("reading", "votes"))
-        return self.held[number].join(self.readings[number], on="id", how="left").with_columns(votes=votes)
+        return (
+            self.held[number]
+            .join(self.readings[number], on="id", how="left")
+            .with_columns(votes=votes)
+            .drop("gone", "reading")
+        )

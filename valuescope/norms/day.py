@@ -1,7 +1,7 @@
 """One community's scored comments of one UTC day, as arrays."""
 
 import zlib
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cached_property
 from itertools import groupby
 
@@ -14,55 +14,132 @@ from valuescope.norms.sums import GROUPS, Sums
 MOST_FOREIGN = 0.25  # an hour or day with a larger share that is not English is not judged
 
 
+class _Rows:
+    """The scored rows of a table, sorted by time and id. Each column becomes an array when it is first needed."""
+
+    def __init__(self, table: pl.DataFrame) -> None:
+        self.table = table
+        order = table.select(pl.arg_sort_by("created_utc", "id")).to_series().to_numpy().astype(np.int64)
+        self.order = order[table["skip"].is_null().to_numpy()[order]]
+        self._arrays: dict[str, np.ndarray] = {}
+
+    def __getitem__(self, name: str) -> np.ndarray:
+        if name not in self._arrays:
+            column = _DERIVED[name](self.table) if name in _DERIVED else self.table[name]
+            self._arrays[name] = column.to_numpy().take(self.order, 0)
+        return self._arrays[name]
+
+
+def _thread_numbers(table: pl.DataFrame) -> pl.Series:
+    threads = table["thread"].fill_null("")
+    names = threads.unique()
+    numbers = pl.Series([1 + zlib.crc32(name.encode()) if name else 0 for name in names.to_list()], dtype=pl.Int64)
+    return threads.replace_strict(names, numbers, return_dtype=pl.Int64).cast(pl.Int64)
+
+
+_DERIVED: dict[str, Callable[[pl.DataFrame], pl.Series]] = {
+    "thread number": _thread_numbers,
+    "has thread": lambda table: table["thread"].is_not_null(),
+    "top level": lambda table: (table["parent"] == table["thread"]).fill_null(False),
+    "id hash": lambda table: table["id"].hash(),
+    "parent hash": lambda table: table["parent"].hash(),
+}
+
+
 class Day:
     """Rows are sorted by time and id, so every sum is the same whatever order they arrived in."""
 
-    def __init__(self, number: int, comments: pl.DataFrame, dimensions: Sequence[str]) -> None:
+    def __init__(
+        self, number: int, comments: pl.DataFrame | _Rows, dimensions: Sequence[str], part: slice = slice(None)
+    ) -> None:
         self.number, self.dimensions = number, dimensions
         self.start, self.end = number * DAY, (number + 1) * DAY
-        self.comments = comments.filter(pl.col("skip").is_null()).sort("created_utc", "id")
-        self.time = self.comments["created_utc"].to_numpy()
-        self.normness = np.array([self.column(name) for name in dimensions]).reshape(len(dimensions), len(self)).T
-        self.threaded = self.comments["thread"].is_not_null().to_numpy()
+        self._rows, self._part = comments if isinstance(comments, _Rows) else _Rows(comments), part
+        self.time = self.array("created_utc")
+
+    @classmethod
+    def each(cls, numbers: Sequence[int], comments: pl.DataFrame, dimensions: Sequence[str]) -> list["Day"]:
+        """Several days of one table. They share their calls to polars, which cost more than a small day's rows."""
+        rows = _Rows(comments)
+        edges = rows["created_utc"].searchsorted(np.add.outer(numbers, [0, 1]) * DAY).tolist()
+        return [cls(number, rows, dimensions, slice(*own)) for number, own in zip(numbers, edges, strict=True)]
 
     def __len__(self) -> int:
-        return len(self.comments)
+        return len(self.time)
 
-    def changed(self, *columns: pl.Expr | pl.Series, number: int | None = None) -> "Day":
-        return Day(self.number if number is None else number, self.comments.with_columns(*columns), self.dimensions)
+    def before(self, time: int) -> "Day":
+        first = self._part.start or 0
+        return Day(self.number, self._rows, self.dimensions, slice(first, first + self.time.searchsorted(time)))
+
+    def changed(self, *columns: pl.Expr | pl.Series) -> "Day":
+        return Day(self.number, self.comments.with_columns(*columns), self.dimensions)
+
+    @cached_property
+    def comments(self) -> pl.DataFrame:
+        return self._rows.table[self._rows.order[self._part]]
+
+    def array(self, name: str) -> np.ndarray:
+        """A column, or one of `_DERIVED`. It is shared, and must not be written to."""
+        return self._rows[name][self._part]
 
     def column(self, name: str) -> np.ndarray:
         """A numeric column, with NaN for null."""
-        return self.comments[name].to_numpy().astype(np.float64)
+        return self.array(name).astype(np.float64)
 
     @cached_property
+    def normness(self) -> np.ndarray:
+        """[row, dimension], stored a dimension at a time: sums over rows are much faster on its transpose."""
+        columns = [self.array(name) for name in self.dimensions]
+        return np.array(columns, np.float64).reshape(len(columns), len(self)).T
+
+    def normness_of(self, rows: np.ndarray) -> np.ndarray:
+        """`normness[rows]`, stored the same way."""
+        return self.normness.T.take(rows, 1).T
+
+    @property
     def thread(self) -> np.ndarray:
         """A number for each row's thread, the same on every day and machine; 0 where it is unknown."""
-        threads = self.comments["thread"].fill_null("")
-        numbers = [1 + zlib.crc32(name.encode()) if name else 0 for name in threads.unique().sort().to_list()]
-        return np.array(numbers, np.int64)[threads.rank("dense").to_numpy() - 1]
+        return self.array("thread number")
+
+    @property
+    def threaded(self) -> np.ndarray:
+        return self.array("has thread")
 
     @cached_property
     def legible(self) -> np.ndarray:
         """The rows that are English, and whose hour is."""
-        english, hour = self.comments["english"].to_numpy(), (self.time - self.start) // HOUR
+        english, hour = self.array("english"), (self.time - self.start) // HOUR
         return english & (np.bincount(hour, ~english) <= MOST_FOREIGN * np.bincount(hour))[hour]
 
     @property
     def judged(self) -> np.ndarray:
         """The legible rows, if the whole day is English."""
-        return self.legible & (len(self) - self.comments["english"].sum() <= MOST_FOREIGN * len(self))
+        return self.legible & (len(self) - np.count_nonzero(self.array("english")) <= MOST_FOREIGN * len(self))
 
     def rows(self, start: int, end: int) -> slice:
-        return slice(*np.searchsorted(self.time, [start, end]))
+        return slice(*self.time.searchsorted((start, end)).tolist())
 
     def sums(self, preference: np.ndarray, start: int, end: int) -> Sums:
         """Of the rows from `start` to before `end` that have a preference."""
-        rows = np.arange(len(self))[self.rows(start, end)]
-        rows = rows[~np.isnan(preference[rows])]
-        threaded = self.threaded[rows]
-        group = np.where(threaded, self.thread[rows], self.time[rows]) % GROUPS
-        return Sums.of(self.normness[rows], preference[rows], group, int(threaded.sum()))
+        span = self.rows(start, end)
+        rows = span.start + (~np.isnan(preference[span])).nonzero()[0]
+        return Sums.of(self.normness_of(rows), preference[rows], self._group[rows], int(self.threaded[rows].sum()))
+
+    def hourly(self, preference: np.ndarray, end: int, least: int) -> dict[int, Sums]:
+        """`sums` by start, for the clock hours up to `end` that have `least` rows."""
+        hour = (self.time - self.start) // HOUR
+        busy = (np.bincount(hour, minlength=24) >= least) & (np.arange(24) < (end - self.start) // HOUR)
+        if not (starts := (self.start + HOUR * busy.nonzero()[0]).tolist()):
+            return {}
+        rows = (busy[hour] & ~np.isnan(preference)).nonzero()[0]
+        part = (busy.cumsum() - 1)[hour[rows]]
+        threaded = np.bincount(part[self.threaded[rows]], minlength=len(starts)).tolist()
+        sums = Sums.each(self.normness_of(rows), preference[rows], self._group[rows], threaded, part)
+        return dict(zip(starts, sums, strict=True))
+
+    @cached_property
+    def _group(self) -> np.ndarray:
+        return np.where(self.threaded, self.thread, self.time) % GROUPS
 
 
 def days_of(batches: Iterable[pl.DataFrame], dimensions: Sequence[str]) -> Iterator[tuple[str, Iterator[Day]]]:

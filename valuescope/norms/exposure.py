@@ -6,6 +6,7 @@ import numpy as np
 
 from valuescope.norms import spot
 from valuescope.norms.day import Day
+from valuescope.norms.moments import gram
 
 FIT_DAYS = 28  # a fit uses this many earlier days,
 FIT_VOTES = 2000  # and goes further back until it has this many votes
@@ -48,14 +49,13 @@ class Exposure:
         """Fit on the days earlier than `before`, by default all that have been learned, and apply to `day`."""
         spots = spot.describe(day, yesterday)
         level = signed_log(_mature(day, yesterday))
-        known = np.column_stack([spots, level])[~np.isnan(level)]
-        moments = np.einsum("ni,nj->ij", known, known)[_UPPER]
+        moments = gram(np.concatenate([spots.T, level[None]]).compress(~np.isnan(level), 1))[_UPPER]
         earlier = self._latest(day.number if before is None else before)
         if sum(each[0] for each in earlier) < LEAST_VOTES:
             earlier.append(moments)
-        if not len(known):
+        if not moments[0]:
             return Votes(level, level, level, moments)
-        expected, spread = _fit(np.array(earlier)[:, _SQUARE], spots)
+        expected, spread = _fit(np.array(earlier), spots)
         return Votes(level, level - expected, (level - expected) / spread, moments)
 
     def learn(self, day: Day, votes: Votes) -> None:
@@ -81,27 +81,28 @@ class Exposure:
 
 def _fit(days: np.ndarray, spots: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The expected signed log and the spread round it, for each of `spots`."""
-    counts = days[:, 0, 0]
+    counts = days[:, 0]
     weights = np.minimum(counts, DAY_WEIGHT)
-    days = days / counts[:, None, None]
-    second = np.einsum("d,dij->ij", weights / weights.sum(), days)
+    days = days / counts[:, None]
+    second = np.einsum("d,di->i", weights / weights.sum(), days)[_SQUARE]
     mean = second[0]
-    covariance = second - np.outer(mean, mean)
+    covariance = second - mean[:, None] * mean
     x = slice(1, -1)
     deviation = np.sqrt(np.maximum(covariance.diagonal()[x], 0))
     penalty = (0.01 + 30 / counts.sum()) * deviation**2 + 1e-4
     slopes = np.linalg.solve(covariance[x, x] + np.diag(penalty), covariance[x, -1])
     # A spot unlike any in the fit is treated as the nearest that is like them.
-    offsets = np.clip(spots[:, 1:] - mean[x], -4 * deviation, 4 * deviation)
-    expected = mean[-1] + np.einsum("ni,i->n", offsets, slopes)
+    offsets = (spots.T[1:] - mean[x, None]).clip(-4 * deviation[:, None], 4 * deviation[:, None])
+    expected = mean[-1] + np.einsum("in,i->n", offsets, slopes)
 
     error = np.concatenate([[mean[x] @ slopes - mean[-1]], -slopes, [1]])
-    variance = np.maximum(np.einsum("i,dij,j->d", error, days, error), LEAST_SPREAD**2)
+    products = np.bincount(_SQUARE.ravel(), (error[:, None] * error).ravel())
+    variance = np.maximum(np.einsum("di,i->d", days, products), LEAST_SPREAD**2)
     usual = mean[:-1][spot.AUDIENCE]
-    audience = days[:, 0, :-1][:, spot.AUDIENCE] - usual
+    audience = days[:, : spot.COLUMNS][:, spot.AUDIENCE] - usual
     growth = (weights * audience) @ np.log(variance) / (weights @ audience**2 + 2 * DAY_WEIGHT)
-    base = np.average(variance / np.exp(growth * audience), weights=weights)
-    now = np.clip(spots[:, spot.AUDIENCE] - usual, audience.min(), audience.max())
+    base = weights @ (variance / np.exp(growth * audience)) / weights.sum()
+    now = (spots[:, spot.AUDIENCE] - usual).clip(audience.min(), audience.max())
     return expected, np.sqrt(base * np.exp(growth * now))
 
 
@@ -113,8 +114,9 @@ def _mature(day: Day, yesterday: Day | None) -> np.ndarray:
     ones = np.concatenate([earlier[~np.isnan(earlier)][-UNVOTED_RUN:], votes[known]]) == 1
     run = min(UNVOTED_RUN, len(ones))
     if known.any() and run >= 10:
-        window = np.ones(run, np.int64)
-        unvoted = np.convolve(ones, window, "valid") * UNVOTED_RUN >= UNVOTED_ONES * run
-        covered = np.convolve(unvoted, window) > 0
-        votes[np.flatnonzero(known)[covered[-known.sum() :]]] = np.nan
+        so_far = np.concatenate([[0], ones]).cumsum()
+        unvoted = (so_far[run:] - so_far[:-run]) * UNVOTED_RUN >= UNVOTED_ONES * run
+        if unvoted.any():
+            covered = np.convolve(unvoted, np.ones(run, np.int64)) > 0
+            votes[np.flatnonzero(known)[covered[-known.sum() :]]] = np.nan
     return votes

@@ -7,6 +7,7 @@ import numpy as np
 from valuescope.events import DAY, SKETCH_UNIT
 from valuescope.norms.day import Day
 from valuescope.norms.exposure import EXTREME
+from valuescope.norms.moments import gram
 
 PENALTY = 400  # in votes: the pull toward the bundle's head
 HALF_LIFE = 50_000  # votes
@@ -16,6 +17,7 @@ POINT_GROWTH = 0.25  # a point also spans this share of the votes before it,
 POINT_DAYS = 28  # or this many days
 POINTS_KEPT = 48
 TRIAL_POINTS, TRIAL_VOTES = 4, 1000  # the latest points decide which head is used, once they hold this many votes
+_POINT_SUMS = [0, 0, 0, 0, 1, 2, 3, 1, 2], [0, 1, 2, 3, 1, 2, 3, 3, 3]  # among the products of 1, g, o and y
 
 
 @dataclass(frozen=True)
@@ -50,20 +52,20 @@ class Learner:
     def predict(self, day: Day) -> np.ndarray:
         weight, used = self._head(day)
         general = day.column("preference")
-        return general + np.einsum("ni,i->n", _features(day), weight) if used else general
+        return general + np.einsum("in,i->n", _features(day), weight) if used else general
 
     def learn(self, day: Day, voted: np.ndarray) -> None:
         known = ~np.isnan(voted) & day.judged
         if not known.any():
             return
-        x, general, y = _features(day)[known], day.column("preference")[known], voted[known].clip(-EXTREME, EXTREME)
+        x, general = _features(day).compress(known, 1), day.column("preference")[known]
+        y = voted[known].clip(-EXTREME, EXTREME)
         if len(weight := self._head(day)[0]):
-            self._test(day.number, general, general + np.einsum("ni,i->n", x, weight), y)
-        rows = np.column_stack([x, y - general])
-        moments = np.einsum("ni,nj->ij", rows, rows)
+            self._test(day.number, general, general + np.einsum("in,i->n", x, weight), y)
+        moments = gram(np.concatenate([x, [y - general]]))
         self.moments = moments + self.moments * 0.5 ** (len(y) / HALF_LIFE) if self.learned else moments
         self.learned += len(y)
-        weight = np.linalg.solve(self.moments[:-1, :-1] + PENALTY * np.eye(x.shape[1]), self.moments[:-1, -1])
+        weight = np.linalg.solve(self.moments[:-1, :-1] + PENALTY * np.eye(len(x)), self.moments[:-1, -1])
         self.heads = dict(sorted(self.heads.items())[-LAG - 1 :]) | {day.number: (weight, self._better())}
 
     def curve(self) -> list[Point]:
@@ -83,7 +85,7 @@ class Learner:
             kept = np.delete(self.points, POINTS_KEPT // 2, 0) if len(self.points) == POINTS_KEPT else self.points
             self.points = np.vstack([kept, [number, number, self.learned, *np.zeros(9)]])
         self.points[-1, 1] = number
-        self.points[-1, 3:] += np.sum([y**0, general, own, y, general**2, own**2, y**2, general * y, own * y], 1)
+        self.points[-1, 3:] += gram(np.array([np.ones(len(y)), general, own, y]))[_POINT_SUMS]
 
     def _better(self) -> bool:
         sums = self.points[-TRIAL_POINTS:, 3:].sum(0)
@@ -94,9 +96,9 @@ class Learner:
 
 
 def _features(day: Day) -> np.ndarray:
-    """Each is scaled to a spread near 1, so that one penalty suits all."""
-    sketch = day.comments["sketch"].to_numpy() / SKETCH_UNIT
-    return np.column_stack([np.ones(len(day)), 3 * day.column("preference"), (day.normness - 0.5) * 12**0.5, sketch])
+    """[feature, row]. Each is scaled to a spread near 1, so that one penalty suits all."""
+    first = np.ones(len(day)), 3 * day.column("preference")
+    return np.concatenate([first, (day.normness.T - 0.5) * 12**0.5, day.array("sketch").T.copy() / SKETCH_UNIT])
 
 
 def _full(point: np.ndarray, today: int) -> bool:
@@ -105,7 +107,7 @@ def _full(point: np.ndarray, today: int) -> bool:
 
 
 def _correlations(sums: np.ndarray) -> tuple[float, float]:
-    means, squares, products = np.split(sums[1:] / sums[0], [3, 6])
+    means, squares, products = (sums[first : first + 3] / sums[0] for first in (1, 4, 7))
     spread = np.sqrt(np.maximum(squares - means**2, 1e-12))
     general, own = ((products - means[:2] * means[2]) / (spread[:2] * spread[2])).tolist()
     return general, own

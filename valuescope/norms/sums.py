@@ -25,7 +25,7 @@ class Sums:
     """Powers of preference y and normness x, added up per dimension and bin.
 
     >>> one = Sums.of(np.array([[0.9]]), np.array([2.0]), np.array([0]), threaded=1)
-    >>> (one + one).grouped[:, 0, 0].sum(1).tolist()
+    >>> (one + one).grouped[:, 0, 0, 4].tolist()
     [2.0, 4.0, 8.0, 1.8]
     """
 
@@ -35,19 +35,32 @@ class Sums:
 
     @classmethod
     def of(cls, normness: np.ndarray, preference: np.ndarray, group: np.ndarray, threaded: int) -> "Sums":
-        dimensions = normness.shape[1]
+        return cls.each(normness, preference, group, [threaded], part=0)[0]
+
+    @classmethod
+    def each(
+        cls,
+        normness: np.ndarray,
+        preference: np.ndarray,
+        group: np.ndarray,
+        threaded: list[int],
+        part: np.ndarray | int,
+    ) -> list["Sums"]:
+        """The sums of several sets of rows at once. `part` is each row's set, and `threaded` has a count for each."""
+        normness, dimensions, parts = normness.T, normness.shape[1], len(threaded)
         size = dimensions * BINS
-        cell = bin_of(normness) + BINS * np.arange(dimensions)
-        in_group, cell = (cell + size * group[:, None]).ravel(), cell.ravel()
-        x, y = normness.ravel(), np.repeat(preference, dimensions)
+        cell = bin_of(normness) + np.arange(0, size, BINS)[:, None]
+        in_group, cell = (cell + size * (part * GROUPS + group)).ravel(), (cell + size * part).ravel()
+        x, y = normness.ravel(), np.concatenate([preference] * dimensions)
         square = y * y
-        grouped = [np.bincount(in_group, power, GROUPS * size) for power in (None, y, square, x)]
-        pooled = [np.bincount(cell, power, size) for power in (square * y, square * square, x * x)]
-        return cls(
-            np.array(grouped, np.float64).reshape(4, GROUPS, dimensions, BINS),
-            np.array(pooled, np.float64).reshape(3, dimensions, BINS),
+        grouped = [np.bincount(in_group, power, parts * GROUPS * size) for power in (None, y, square, x)]
+        pooled = [np.bincount(cell, power, parts * size) for power in (square * y, square * square, x * x)]
+        fields = (
+            np.array(grouped, np.float64).reshape(4, parts, GROUPS, dimensions, BINS).swapaxes(0, 1),
+            np.array(pooled, np.float64).reshape(3, parts, dimensions, BINS).swapaxes(0, 1),
             threaded,
         )
+        return list(map(cls, *fields))
 
     @classmethod
     def zero(cls, dimensions: int) -> "Sums":
@@ -71,7 +84,7 @@ class DailySums:
     def add(self, number: int, sums: Sums, keep: int) -> None:
         """Days come in order, and only the last `keep` of the calendar stay."""
         counts = sums.grouped[0].astype(np.min_scalar_type(int(sums.grouped[0].max())))
-        powers, x = sums.grouped[1:3].astype(np.float32), sums.grouped[3].sum(-1).astype(np.float32)
+        powers, x = sums.grouped[1:3].astype(np.float32), np.einsum("gdb->gd", sums.grouped[3]).astype(np.float32)
         row = [np.array([each]) for each in (counts, powers, x, sums.pooled, sums.threaded)]
         if (first := bisect_left(self.numbers, number + 1 - keep)) < len(self.numbers):
             row = [np.concatenate([old[first:], new]) for old, new in zip(self.columns, row, strict=True)]

@@ -11,14 +11,7 @@ from valuescope.norms.sums import BINS, Sums
 from valuescope.norms.windows import VOTED, Window
 
 FORMAT = 1
-# Strong opinions with little agreement, which the paper finds the likeliest norms to change.
-_WATCHED = (
-    (pl.col("series") == VOTED)
-    & (pl.col("ni").abs() >= 0.15)
-    & (pl.col("ni_low") * pl.col("ni_high") > 0)
-    & (pl.col("cr") <= 0.9 * pl.col("overall_cr"))
-    & (pl.col("cr_high") < pl.col("overall_cr"))
-).fill_null(False)
+_TIME = pl.Datetime("ms", "UTC")
 
 
 def tabulate(windows: Sequence[Window], dimensions: Sequence[Dimension]) -> pl.DataFrame:
@@ -27,23 +20,30 @@ def tabulate(windows: Sequence[Window], dimensions: Sequence[Dimension]) -> pl.D
         return tabulate([Window("", "", "", 0, 0, Sums.zero(len(dimensions)))], dimensions).clear()
     shape = len(windows), len(dimensions), BINS
     window, dimension, bin_ = (index.ravel() for index in np.indices(shape))
-    heads = pl.DataFrame(
-        [(each.community, each.series, each.span, each.start, each.end) for each in windows],
-        ["community", "series", "window", "start", "end"],
-        orient="row",
-    )
     measures = curves.measure([each.sums for each in windows])
-    return (
-        heads[window]
-        .with_columns(
-            pl.Series("dimension", [each.name for each in dimensions])[dimension],
-            pl.Series("bin", bin_, pl.Int8),
-            pl.Series("level", [level for each in dimensions for level in each.levels])[dimension * BINS + bin_],
-            *(pl.Series(k, np.broadcast_to(v, shape).ravel(), nan_to_null=True) for k, v in measures.items()),
-        )
-        .with_columns(
-            pl.col("count", "comments").cast(pl.Int64),
-            (pl.col("start", "end") * 1000).cast(pl.Datetime("ms", "UTC")),
-            watch=_WATCHED,
-        )
+    measures |= {name: measures[name].astype(np.int64) for name in ("count", "comments")}
+    voted = np.array([each.series == VOTED for each in windows])[:, None, None]
+    heads = {
+        "community": pl.Series([each.community for each in windows]),
+        "series": pl.Series([each.series for each in windows]),
+        "window": pl.Series([each.span for each in windows]),
+        "start": pl.Series([each.start * 1000 for each in windows], dtype=_TIME),
+        "end": pl.Series([each.end * 1000 for each in windows], dtype=_TIME),
+    }
+    return pl.DataFrame(
+        {
+            **pl.DataFrame(heads)[window].to_dict(),
+            "dimension": pl.Series([each.name for each in dimensions])[dimension],
+            "bin": bin_.astype(np.int8),
+            "level": pl.Series([level for each in dimensions for level in each.levels])[dimension * BINS + bin_],
+            **{name: np.broadcast_to(values, shape).ravel() for name, values in measures.items()},
+            "watch": (voted & _divided(measures)).ravel(),
+        },
+        nan_to_null=True,
     )
+
+
+def _divided(measures: dict[str, np.ndarray]) -> np.ndarray:
+    """Strong opinions with little agreement. The paper expects these to change; docs/studies.md does not find that."""
+    strong = (np.abs(measures["ni"]) >= 0.15) & (measures["ni_low"] * measures["ni_high"] > 0)
+    return strong & (measures["cr"] <= 0.9 * measures["overall_cr"]) & (measures["cr_high"] < measures["overall_cr"])

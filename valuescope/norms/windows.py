@@ -1,7 +1,7 @@
 """Rolling windows, as sums."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cache
 
 import numpy as np
@@ -38,19 +38,20 @@ class Series:
     first: int | None = None
     days: DailySums = field(default_factory=DailySums)
 
-    def close(self, day: Day, preference: np.ndarray) -> None:
+    def close(self, day: Day, preference: np.ndarray) -> Window:
+        """Returns the day's own window."""
         sums = day.sums(preference, day.start, day.end)
         self.days.add(day.number, sums, SPANS["28d"] // DAY)
         self.total += sums
         self.first = day.start if self.first is None else self.first
+        return Window(self.community, self.name, "day", day.start, day.end, sums)
 
     def rolling(self, end: int, recent: list[Valued]) -> list[Window]:
         """The windows that end at `end`, given the days that the last 24 hours touch.
 
         Hour and day are exact. Week and 28 days start at midnight, and end with today so far.
         """
-        dimensions = self.total.pooled.shape[1]
-        zero = Sums.zero(dimensions)
+        zero = Sums.zero(self.total.pooled.shape[1])
 
         @cache
         def part(index: int, first: int) -> Sums:
@@ -63,17 +64,24 @@ class Series:
 
         today = (end - 1) // DAY
         still_open = zero if today in self.days.numbers else since(today * DAY)
-        found = [(span, end - SPANS[span], since(end - SPANS[span])) for span in ("hour", "day")]
+        first = today * DAY if self.first is None else self.first
+        return [
+            *(
+                Window(self.community, self.name, s, end - SPANS[s], end, since(end - SPANS[s]))
+                for s in ("hour", "day")
+            ),
+            *(replace(window, sums=window.sums + still_open) for window in self.long(end)),
+            Window(self.community, self.name, ALL, first, end, self.total + still_open),
+        ]
+
+    def long(self, end: int) -> Iterator[Window]:
+        """The closed days of the week and of the 28 days."""
         for span in ("week", "28d"):
-            start = (today + 1) * DAY - SPANS[span]
-            found.append((span, start, self.days.since(start // DAY, dimensions) + still_open))
-        found.append((ALL, today * DAY if self.first is None else self.first, self.total + still_open))
-        return [Window(self.community, self.name, span, start, end, sums) for span, start, sums in found]
+            first = (end - 1) // DAY + 1 - SPANS[span] // DAY
+            sums = self.days.since(first, self.total.pooled.shape[1])
+            yield Window(self.community, self.name, span, first * DAY, end, sums)
 
     def hours(self, day: Day, preference: np.ndarray, end: int) -> Iterator[Window]:
         """The clock hours of a day, up to `end`, that have enough comments to measure."""
-        starts = np.arange(day.start, end - HOUR + 1, HOUR)
-        busy = np.searchsorted(day.time, starts + HOUR) - np.searchsorted(day.time, starts) >= LEAST_COMMENTS
-        for start in starts[busy].tolist():
-            sums = day.sums(preference, start, start + HOUR)
+        for start, sums in day.hourly(preference, end, LEAST_COMMENTS).items():
             yield Window(self.community, self.name, "hour", start, start + HOUR, sums)

@@ -17,12 +17,6 @@ TOGETHER, BURST_TOGETHER = "normness_together", "burst_together"
 BURSTS = BURST, BURST_TOGETHER
 
 
-def moved(day: Day, number: int) -> Day:
-    """The same comments on another date."""
-    times = pl.col("created_utc", "post_created_utc") + (number - day.number) * DAY
-    return day.changed(times, number=number)
-
-
 def shuffled(days: Sequence[Day], random: np.random.Generator, block: int = 1) -> list[Day]:
     """The days in blocks of `block`, in random order, laid end to end. Whole weeks keep their weekdays."""
     first = days[0].number
@@ -30,11 +24,15 @@ def shuffled(days: Sequence[Day], random: np.random.Generator, block: int = 1) -
     for day in days:
         blocks.setdefault((day.number - first) // block, []).append(day)
     order = random.permutation(list(blocks))
-    return [
-        moved(day, first + place * block + (day.number - first) % block)
+    moved = {
+        first + place * block + (day.number - first) % block: day
         for place, key in enumerate(order)
         for day in blocks[key]
-    ]
+    }
+    by = np.repeat([(number - day.number) * DAY for number, day in moved.items()], [len(day) for day in moved.values()])
+    comments = pl.concat(day.comments for day in moved.values())
+    comments = comments.with_columns(pl.col("created_utc", "post_created_utc") + pl.Series(by))
+    return Day.each(list(moved), comments, days[0].dimensions)
 
 
 @dataclass(frozen=True)

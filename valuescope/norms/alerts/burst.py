@@ -38,31 +38,36 @@ class Bursts:
     recent: dict[int, list[float]] = field(default_factory=dict)  # each hour's count and summed normness
     episodes: dict[str, Episode] = field(default_factory=dict)  # at most one of each kind
 
-    def close(self, day: Day, start: int, end: int) -> Iterator[tuple[int, list[Episode]]]:
-        """Go through the hours. For each that needs a look, yield its start and the episodes that it ends."""
-        edges = np.searchsorted(day.time, np.arange(start, end + 1, HOUR))
-        running = (np.column_stack([np.ones(len(day)), day.normness]) * day.legible[:, None]).cumsum(0)
-        sums = np.diff(np.vstack([np.zeros(running.shape[1]), running])[edges], axis=0)
-        for hour, row in zip(range(start, end, HOUR), sums.tolist(), strict=True):
+    def close(self, day: Day, start: int, end: int) -> Iterator[tuple[int, list[Episode], hours.Hour | None]]:
+        """Go through the hours. For each that needs a look, yield its start, the episodes that it ends, and what
+        there is to judge of it."""
+        rows = _legible(day, start, end)
+        place, starts = (day.time[rows] - start) // HOUR, range(start, end, HOUR)
+        values = np.concatenate([np.ones((1, len(rows))), day.normness_of(rows).T])
+        sums = _by_hour(values, place, len(starts))
+        described = {}
+        if len(busy := (sums[:, 0] >= hours.LEAST_COMMENTS).nonzero()[0]):
+            nothing, counts = [0.0] * len(values), sums[busy, :1]
+            earlier = [self.recent.get(start - back * HOUR, nothing) for back in range(REMEMBERED - 1, 0, -1)]
+            trailing = np.concatenate([earlier, sums])[busy[:, None] + np.arange(REMEMBERED)]
+            variances = _by_hour(values[1:] ** 2, place, len(starts))[busy] / counts - (sums[busy, 1:] / counts) ** 2
+            shares = _largest_threads(day, rows, place, len(starts))[busy] / counts[:, 0]
+            described = {
+                h.start: h for h in hours.describe((start + HOUR * busy).tolist(), trailing, variances, shares)
+            }
+        for hour, row in zip(starts, sums.tolist(), strict=True):
             self.recent[hour] = row
-            if row[0] >= hours.LEAST_COMMENTS or self.episodes:
-                yield hour, self._follow(hour)
+            if hour in described or self.episodes:
+                yield hour, self._follow(hour), described.get(hour)
         self.recent = {hour: row for hour, row in self.recent.items() if hour >= end - REMEMBERED * HOUR}
 
-    def judge(self, day: Day, start: int, false_alerts: float, quiet: bool) -> Incident | None:
+    def judge(self, day: Day, hour: hours.Hour, false_alerts: float, quiet: bool) -> Incident | None:
         """The incident that this hour opens. With `quiet`, that can only be a notice."""
-        rows = np.arange(len(day))[day.rows(start, start + HOUR)]
-        rows = rows[day.legible[rows]]
-        if len(rows) < hours.LEAST_COMMENTS:
-            return None
-        nothing = [0.0] * (1 + len(self.dimensions))
-        sums = np.array([self.recent.get(start - back * HOUR, nothing) for back in reversed(range(REMEMBERED))])
-        in_largest = np.isin(day.thread[rows], evidence.largest_threads(day, rows, 1))
-        hour = self.usual.describe(start, sums, day.normness[rows].var(0), float(in_largest.mean()))
-        if sharp := self.usual.sharp(hour, false_alerts * signals.BURST_SHARE):
-            return self._open(day, rows, in_largest, hour, *sharp, quiet)
+        expected = self.usual.expect(hour)
+        if sharp := self.usual.sharp(hour, expected, false_alerts * signals.BURST_SHARE):
+            return self._open(day, hour, *sharp, quiet)
         if not self.episodes:
-            self.usual.learn(hour)
+            self.usual.learn(hour, expected)
         return None
 
     def forget(self) -> None:
@@ -70,19 +75,12 @@ class Bursts:
         self.usual = hours.Hours()
         self.episodes = {kind: episode for kind, episode in self.episodes.items() if kind != BEHAVIOR}
 
-    def _open(
-        self,
-        day: Day,
-        rows: np.ndarray,
-        in_largest: np.ndarray,
-        hour: hours.Hour,
-        span: int,
-        excess: np.ndarray,
-        quiet: bool,
-    ) -> Incident | None:
+    def _open(self, day: Day, hour: hours.Hour, span: int, excess: np.ndarray, quiet: bool) -> Incident | None:
+        rows = _legible(day, hour.start, hour.start + HOUR)
+        in_largest = np.isin(day.thread[rows], evidence.largest_threads(day, rows, 1))
         order = np.argsort(-np.abs(excess))[: np.count_nonzero(excess)].tolist()
         lead, direction = order[0], int(np.sign(excess[order[0]]))
-        expected, current = hour.expected[span - 1].tolist(), hour.means[span - 1].tolist()
+        expected, current = self.usual.expect(hour)[span - 1].tolist(), hour.means[span - 1].tolist()
         push = (day.normness[rows, lead] - expected[lead]) * direction
         kind = THREAD_BURST if self._confined(in_largest, push) else BEHAVIOR
         if kind in self.episodes or (quiet and kind == BEHAVIOR):
@@ -126,3 +124,24 @@ class Bursts:
             if long_enough and episode.total < episode.comments * episode.calm_level:
                 ended.append(self.episodes.pop(kind))
         return ended
+
+
+def _legible(day: Day, start: int, end: int) -> np.ndarray:
+    span = day.rows(start, end)
+    return span.start + day.legible[span].nonzero()[0]
+
+
+def _by_hour(values: np.ndarray, place: np.ndarray, count: int) -> np.ndarray:
+    """[hour, column] sums of `values`, which is [column, row]. `place` is each row's hour, and is sorted."""
+    edges, sums = place.searchsorted(np.arange(count + 1)), np.zeros((count, len(values)))
+    filled = edges[1:] > edges[:-1]
+    sums[filled] = np.add.reduceat(values, edges[:-1][filled], axis=1).T
+    return sums
+
+
+def _largest_threads(day: Day, rows: np.ndarray, place: np.ndarray, count: int) -> np.ndarray:
+    """The size of each hour's largest thread."""
+    pairs, sizes = np.unique((day.thread[rows] * count + place)[day.threaded[rows]], return_counts=True)
+    largest = np.zeros(count, np.int64)
+    np.maximum.at(largest, pairs % count, sizes)
+    return largest

@@ -48,7 +48,7 @@ class Cusum:
         fresh = known & ((self.sums == 0) | ((self.sums < 0.25 * limits) & (steps > 0.5 * limits)))
         self.start = np.where(fresh, day, self.start)
         self.tally = np.where(fresh, 0, self.tally) + np.where(known, tally[:, None], 0)
-        self.sums = (self.sums + np.minimum(np.nan_to_num(steps), MOST_OF_LIMIT * limits)).clip(0, 2 * limits)
+        self.sums = (self.sums + np.minimum(np.where(known, steps, 0), MOST_OF_LIMIT * limits)).clip(0, 2 * limits)
 
     def running_since(self, today: int) -> np.ndarray:
         return np.where(self.sums > 0, self.start, today).min(0)

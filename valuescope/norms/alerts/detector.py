@@ -79,7 +79,7 @@ class Detector:
         today, expected = self._without_odd_thread(sample, today, expected, before)
         surprise = self._surprise(today, expected)
         limits = _limits(self.kind, self._dimensions, false_alerts)
-        tally = len(sample.rows) * np.nan_to_num([np.ones(len(surprise)), today.value, expected.mean])
+        tally = len(sample.rows) * np.array([np.ones(len(surprise)), today.value, expected.mean])
         steps = cusum.steps(surprise, self._size / expected.deviation, expected.days)
         runs.add(number, steps, limits, tally)
         self.baseline.add(today)
@@ -105,8 +105,8 @@ class Detector:
         self._end(NEW_NORMAL, time)
 
     def _read(self, sample: Sample, rows: np.ndarray) -> tuple[signals.Reading, Past]:
-        reading = self._kind.read(sample.day.normness[rows], sample.residual[rows])
-        audience = np.array([np.log(len(rows)), sample.level[rows].mean()])
+        reading = self._kind.read(sample.day.normness_of(rows).T, sample.residual[rows])
+        audience = np.array([np.log(len(rows)), sample.level[rows].sum() / len(rows)])
         return reading, Past(sample.day.number, reading.value, reading.noise, audience, sample.live)
 
     def _expect(self, today: Past, before: np.ndarray) -> Expectation:
@@ -125,7 +125,7 @@ class Detector:
         self, sample: Sample, today: Past, expected: Expectation, before: np.ndarray
     ) -> tuple[Past, Expectation]:
         """Judge the day without a thread that makes most of its oddness, if enough comments are left."""
-        oddness = np.nan_to_num(np.abs(today.value - expected.mean) / expected.deviation)
+        oddness = np.fmax(np.abs(today.value - expected.mean) / expected.deviation, 0)
         odd = oddness > max(2, 0.7 * oddness.max())
         if odd.any():
             usual_size = np.exp(np.median(self.baseline.audience[:, 0]))
@@ -142,7 +142,7 @@ class Detector:
         assert self.runs
         direction, lead = np.unravel_index(strength.argmax(), strength.shape)
         self.moved, self.excess, self.calm = strength >= COMPANION, [excess], 0.0
-        influence = reading.influence[:, lead]
+        influence = reading.influence[lead]
         if self.kind != CRYSTALLIZATION:
             influence = influence - (reading.value - excess)[lead]
         size = int(self.runs.tally[0, direction, lead])

@@ -10,6 +10,7 @@ import numpy as np
 
 from valuescope.events import Dimension
 from valuescope.norms.alerts.incident import BEHAVIOR, CRYSTALLIZATION, PREFERENCE
+from valuescope.norms.moments import gram
 
 LEAST_COMMENTS = 20  # for a day to be judged
 LEAST_IN_PART = 15
@@ -34,7 +35,7 @@ class Reading:
 
     value: np.ndarray  # NaN where there are too few comments
     noise: np.ndarray  # the variance that sampling alone gives it
-    influence: np.ndarray  # [comment, signal]
+    influence: np.ndarray  # [signal, comment]
 
 
 @dataclass(frozen=True)
@@ -42,11 +43,14 @@ class Kind:
     name: str
     share: float  # of a community's false alerts
     signals: Callable[[Sequence[Dimension]], list[Signal]]
-    read: Callable[[np.ndarray, np.ndarray], Reading]  # from normness and vote residuals
+    read: Callable[[np.ndarray, np.ndarray], Reading]  # from normness as [dimension, comment], and vote residuals
 
 
 def _mean(influence: np.ndarray) -> Reading:
-    return Reading(influence.mean(0), influence.var(0) / (len(influence) - 1), influence)
+    count = influence.shape[1]
+    mean = influence.sum(1) / count
+    centred = influence - mean[:, None]
+    return Reading(mean, _covariance(centred, centred)[:, 0] / (count - 1), influence)
 
 
 def _behavior_signals(dimensions: Sequence[Dimension]) -> list[Signal]:
@@ -76,10 +80,10 @@ def _read_preference(normness: np.ndarray, residual: np.ndarray) -> Reading:
     """The tilt of each curve, then its bend."""
     tilt = _standardised(normness)
     bend = tilt**2
-    bend = _standardised(bend - tilt * (bend * tilt).mean(0))
+    bend = _standardised(bend - tilt * _covariance(bend, tilt))
     votes = _standardised(_standardised(residual).clip(-EXTREME, EXTREME))
-    influence = np.column_stack([tilt, bend]) * votes[:, None]
-    return Reading(influence.mean(0), np.full(influence.shape[1], 1 / (len(votes) - 1)), influence)
+    influence = np.concatenate([tilt, bend]) * votes
+    return Reading(influence.sum(1) / len(votes), np.full(len(influence), 1 / (len(votes) - 1)), influence)
 
 
 def _crystallization_signals(dimensions: Sequence[Dimension]) -> list[Signal]:
@@ -98,25 +102,34 @@ def _read_crystallization(normness: np.ndarray, residual: np.ndarray) -> Reading
 
     It is estimated from absolute deviations, which the long tail of votes disturbs less than squares.
     """
-    count, dimensions = normness.shape
-    x, y = normness - normness.mean(0), residual - residual.mean()
-    gram = np.einsum("ni,nj->ij", x, x) + np.eye(dimensions)
-    size = np.abs(y - np.einsum("ni,i->n", x, np.linalg.solve(gram, np.einsum("ni,n->i", x, y))))
-    usual = max(size.mean(), 0.01)
+    dimensions, count = normness.shape
+    x, y = _centred(normness), _centred(residual)
+    slopes = np.linalg.solve(gram(x) + np.eye(dimensions), np.einsum("in,n->i", x, y))
+    size = np.abs(y - np.einsum("in,i->n", x, slopes))
+    usual = max(size.sum() / count, 0.01)
     relative = size / usual - 1
-    inside = (np.digitize(normness, PART_EDGES)[:, :, None] == np.arange(3)).reshape(count, -1)
-    counts = np.maximum(inside.sum(0), 1)
-    influence = np.column_stack([relative, inside * relative[:, None]])
+    low, high = normness < PART_EDGES[0], normness >= PART_EDGES[1]
+    inside = np.concatenate([low, low == high, high], axis=1).reshape(-1, count).astype(np.float64)
+    counts = np.maximum(inside.sum(1), 1)
+    influence = np.concatenate([[relative], inside * relative])
     # Linear in a part's relative size, since the log of a small sample is skewed.
-    parts = np.where(counts >= LEAST_IN_PART, 2 * influence[:, 1:].sum(0) / counts, np.nan)
+    parts = np.where(counts >= LEAST_IN_PART, 2 * influence[1:].sum(1) / counts, np.nan)
     overall = 2 * np.log(usual) + np.log(count / (count - dimensions / 2))
     noise = 4 * max(relative.var(), 0.5) * np.concatenate([[1 / count], 1 / counts - 1 / count])
     return Reading(np.concatenate([[overall], parts]), noise, influence)
 
 
+def _centred(values: np.ndarray) -> np.ndarray:
+    return values - values.sum(-1, keepdims=True) / values.shape[-1]
+
+
+def _covariance(values: np.ndarray, centred: np.ndarray) -> np.ndarray:
+    return np.einsum("...n,...n->...", values, centred)[..., None] / values.shape[-1]
+
+
 def _standardised(values: np.ndarray) -> np.ndarray:
-    centred = values - values.mean(0)
-    return centred / np.maximum(np.sqrt(np.square(centred).mean(0)), 1e-6)
+    centred = _centred(values)
+    return centred / np.maximum(np.sqrt(_covariance(centred, centred)), 1e-6)
 
 
 KINDS = {

@@ -65,14 +65,15 @@ class Watch:
 
     def close_hours(self, day: Day, start: int, end: int) -> None:
         behavior = self.detectors[BEHAVIOR]
-        for hour, over in self.bursts.close(day, start, end):
+        for hour, over, described in self.bursts.close(day, start, end):
             for episode in over:
                 episode.incident.end(RESOLVED, hour + HOUR)
                 self.ended.append(episode.incident)
                 if episode.incident is behavior.incident:
                     behavior.incident = None
                     self.passed_bursts.append((episode.incident.started_at, episode.last_sharp))
-            opened = self.bursts.judge(day, hour, self.false_alerts, quiet=behavior.incident is not None)
+            quiet = behavior.incident is not None
+            opened = self.bursts.judge(day, described, self.false_alerts, quiet) if described else None
             if opened and opened.kind == BEHAVIOR:
                 behavior.incident = opened
 
