@@ -21,7 +21,6 @@ from valuescope.offline.language.client import KEY, Client, Question, Server
 from valuescope.offline.language.definitions import Definition
 from valuescope.offline.language.induction import Induction
 from valuescope.offline.language.labelling import Labelling
-from valuescope.offline.language.output import write_json
 from valuescope.stream import inputs, progress, store
 
 log = logging.getLogger(__name__)
@@ -73,7 +72,8 @@ def simulate(args: Namespace) -> None:
 
 
 def dimensions(args: Namespace) -> None:
-    from valuescope.offline.language import proposed  # needs the `studies` extra
+    from valuescope.cli.studies import publish  # these need the `studies` extra
+    from valuescope.offline.language import proposed
 
     with _client(args) as client:
         dump = inputs.open_dump(args.files, options_of(args), extras=sampling.EXTRAS)
@@ -82,15 +82,8 @@ def dimensions(args: Namespace) -> None:
         if args.dry_run:
             return
         with _asking(args, client, requests) as bar:
-            found, rows, outcomes = job.run(args.most, bar.update)
-    log.info("Answers: %s", ", ".join(f"{outcomes[name]:,} {name}" for name in reversed(answers.OUTCOMES)))
-    proposed.write(args.out, rows)
-    if found:
-        write_json(args.out / "proposed.json", found)
-        log.info("Read and edit %s, then give it to `label --dimensions`", args.out / "proposed.json")
-    table = [[printable(str(value)) for value in (row | {"share": _share(row["share"])}).values()] for row in rows]
-    text = columns([list(rows[0]), *table]) if rows else "No dimension was proposed twice for one community."
-    print(json.dumps(rows) if args.json else text)
+            found = job.run(args.most, bar.update)
+    publish(args, "dimensions", proposed.result(*found))
 
 
 def _dimensions(args: Namespace, default: Sequence[Dimension]) -> list[Definition]:

@@ -28,7 +28,7 @@ def test_what_recurs_in_a_community_becomes_a_file_that_label_takes(run, dump, t
     assert len(requests) == 5
     row = {"community": "Kites", "dimension": "optimism", "low": "gloomy", "high": "hopeful", "batches": 3, "share": 1}
     assert json.loads(capsys.readouterr().out) == [row]
-    (found,) = definitions.read(tmp_path / "out/proposed.json")
+    (found,) = definitions.read(tmp_path / "out/dimensions.json")
     assert (found.name, found.definition) == ("optimism", "How well it is expected to go.")
     assert (tmp_path / "out/dimensions.png").read_bytes().startswith(b"\x89PNG")
 
@@ -37,7 +37,13 @@ def test_nothing_is_proposed_where_nothing_recurs(run, tmp_path, capsys):
     with scripted(reader) as (url, _):
         assert run(url, "study", "dimensions", write(tmp_path / "dump", map(record, range(60))), "--json") == 0
     assert json.loads(capsys.readouterr().out) == []
-    assert not (tmp_path / "out/proposed.json").exists()
+    assert json.loads((tmp_path / "out/dimensions.json").read_text()) == []
+
+
+def test_a_model_that_cannot_be_read_is_not_a_finding(run, dump, capsys):
+    with scripted(lambda _: "They are about kites.") as (url, _):
+        assert run(url, "study", "dimensions", dump) == 1
+    assert "5 unreadable" in capsys.readouterr().err
 
 
 def test_headers_and_names_that_label_would_refuse_are_dropped():

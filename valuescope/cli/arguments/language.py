@@ -11,6 +11,7 @@ from valuescope.cli.arguments import flags
 
 def declare(commands: Any) -> None:
     label = flags.command(commands, "label", "have a language model rate and compare comments", "language")
+    _files(label)
     _sample(label, 2000)
     _dimensions(label)
     text = "comments of each rating and community to draw pairs from (default: %(default)s)"
@@ -22,6 +23,7 @@ def declare(commands: Any) -> None:
     _server(label)
 
     simulate = flags.command(commands, "simulate", "rewrite comments at five levels of each dimension", "language")
+    _files(simulate)
     _sample(simulate, 1000)
     _dimensions(simulate)
     flags.models(simulate)
@@ -37,23 +39,29 @@ def declare(commands: Any) -> None:
 
 
 def declare_dimensions(studies: Any) -> None:
+    from valuescope.cli.arguments.studies import shared  # which imports this module
+
     summary = "have a language model propose dimensions for `label`"
     dimensions = flags.command(studies, "dimensions", summary, "language")
+    shared(dimensions)
     _sample(dimensions, 600)
     text = "the most dimensions to propose (default: %(default)s)"
     dimensions.add_argument("--most", type=flags.positive, default=8, metavar="N", help=text)
     _server(dimensions)
 
 
-def _sample(parser: flags.Parser, size: int) -> None:
+def _files(parser: flags.Parser) -> None:
     flags.files(parser)
     add = parser.add_argument
     add("-o", "--out", type=Path, required=True, metavar="DIR", help="for the results; give it again to resume")
-    text = "comments to draw from each community (default: %(default)s)"
-    add("--per-community", type=flags.positive, default=size, metavar="N", help=text)
-    add("--top-level", action="store_true", help="draw only comments that answer a post")
-    add("--seed", type=int, default=0, metavar="N", help="default: %(default)s")
+    add("--top-level", action="store_true", help="draw only direct replies to a post")
     add("--json", action="store_true", help="print JSON")
+
+
+def _sample(parser: flags.Parser, size: int) -> None:
+    text = "comments to draw from each community (default: %(default)s)"
+    parser.add_argument("--per-community", type=flags.positive, default=size, metavar="N", help=text)
+    parser.add_argument("--seed", type=int, default=0, metavar="N", help="default: %(default)s")
 
 
 def _dimensions(parser: flags.Parser) -> None:

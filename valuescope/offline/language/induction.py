@@ -4,7 +4,6 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any
 
 import msgspec
 import polars as pl
@@ -17,6 +16,9 @@ from valuescope.offline.language.definitions import Definition, Written
 BATCH = 20  # comments
 MAX_SHOWN = 400  # characters of each
 LEAST_BATCHES = 2  # of one community, that must name a dimension
+ROWS = pl.Schema(
+    {**dict.fromkeys(["community", "dimension", "low", "high"], pl.String), "batches": pl.Int64, "share": pl.Float64}
+)
 _LINE = re.compile(r"[\W\d]*([^|]+)\|([^|]+)\|([^|]+)\|([^|]+)\|?")
 _WORDS = re.compile(r"[a-z]+(?:[ _-][a-z]+){0,2}")
 
@@ -34,8 +36,7 @@ class Induction:
             for batch in rows.iter_slices(BATCH)
             if len(batch) == BATCH
         ]
-        self._asked = Counter(name for name, _ in self._batches)
-        if max(self._asked.values(), default=0) < LEAST_BATCHES:
+        if max(Counter(name for name, _ in self._batches).values(), default=0) < LEAST_BATCHES:
             raise ValuescopeError(f"proposing dimensions needs {LEAST_BATCHES * BATCH} comments of one community")
 
     def questions(self) -> list[Question]:
@@ -43,9 +44,14 @@ class Induction:
 
     def run(
         self, most: int, progress: Callable[[int], object] = int
-    ) -> tuple[list[Definition], list[dict[str, Any]], Counter[str]]:
+    ) -> tuple[list[Definition], pl.DataFrame, Counter[str]]:
         """The dimensions, a row for each of them in each community that shows it, and how the answers went."""
         read = [answers.outcome(answer, proposals) for answer in self.client.ask(self.questions(), progress)]
+        outcomes = Counter(name for name, _ in read)
+        understood = Counter(name for (name, _), (_, found) in zip(self._batches, read, strict=True) if found)
+        if not understood:  # which is not a finding that the comments show nothing
+            counts = f"{outcomes[answers.REFUSED]:,} refused, {outcomes[answers.UNREADABLE]:,} unreadable"
+            raise ValuescopeError(f"{self.client.server.model} gave no usable answer ({counts}); try a larger model")
         named: dict[str, Counter[str]] = defaultdict(Counter)
         wordings: dict[str, list[Definition]] = defaultdict(list)
         for (community, _), (_, found) in zip(self._batches, read, strict=True):
@@ -55,12 +61,11 @@ class Induction:
         recurring = [name for name, counts in named.items() if max(counts.values()) >= LEAST_BATCHES]
         chosen = [_usual(wordings[name]) for name in sorted(recurring, key=lambda name: -named[name].total())[:most]]
         rows = [
-            {"community": community, "dimension": each.name, "low": each.poles[0], "high": each.poles[1]}
-            | {"batches": count, "share": count / self._asked[community]}
+            (community, each.name, *each.poles, count, count / understood[community])
             for each in chosen
             for community, count in named[each.name].most_common()
         ]
-        return chosen, rows, Counter(name for name, _ in read)
+        return chosen, pl.DataFrame(rows, ROWS, orient="row"), outcomes
 
 
 def proposals(text: str) -> list[Definition] | None:

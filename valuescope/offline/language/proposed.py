@@ -1,22 +1,26 @@
 """The table and the figure of `study dimensions`."""
 
-from pathlib import Path
-from typing import Any
+from collections import Counter
+from collections.abc import Sequence
 
 import polars as pl
-from matplotlib.figure import Figure
 
-from valuescope.files import replacing
+from valuescope.norms import words
+from valuescope.offline.language import answers
+from valuescope.offline.language.definitions import Definition
+from valuescope.offline.language.output import as_json
+from valuescope.offline.studies import figures
+from valuescope.offline.studies.result import Result
 
 
-def write(out: Path, rows: list[dict[str, Any]]) -> None:
-    figure = Figure((7, 1.2 + 0.3 * len(rows)), layout="constrained")
-    axes = figure.subplots()
-    axes.barh(range(len(rows)), [row["share"] for row in rows])
-    axes.set_yticks(range(len(rows)), ["{dimension}, {community}".format(**row) for row in rows], parse_math=False)
-    axes.set(xlim=(0, 1), xlabel="Share of batches for which it was proposed")
+def result(found: Sequence[Definition], rows: pl.DataFrame, outcomes: Counter[str]) -> Result:
+    """Its JSON file is the one that `label` takes."""
+    figure, ((axes,),) = figures.panels("Proposed dimensions", [""], [""], [min(1 + 0.25 * len(rows), 60)])
+    names = [f"{name}, {words.label(community)}" for name, community in rows.select("dimension", "community").rows()]
+    axes.barh(range(len(rows)), rows["share"])
+    axes.set_yticks(range(len(rows)), names, parse_math=False)
+    axes.set(xlim=(0, 1), xlabel="Share of the batches that were read in which it was named")
     axes.invert_yaxis()
-    with replacing(out / "dimensions.png") as draft:
-        figure.savefig(draft, format="png")
-    with replacing(out / "dimensions.parquet") as draft:
-        pl.DataFrame(rows).write_parquet(draft)
+    counts = ", ".join(f"{outcomes[name]:,} {name}" for name in reversed(answers.OUTCOMES))
+    advice = "Edit dimensions.json, and give it to `label --dimensions`." if found else "No dimension recurred."
+    return Result(rows, figure, rows, [f"Answers: {counts}.", advice], {"dimensions.json": as_json(found)})
