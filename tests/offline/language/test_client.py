@@ -71,6 +71,12 @@ def test_one_failing_request_stops_no_other_and_is_asked_again_later(reply, trie
     assert client.estimate(questions("bad", "good")).requests == 1
 
 
+def test_many_requests_that_always_fail_do_not_stop_a_second_run(cache):
+    with scripted(lambda prompt: Raw(400) if int(prompt) % 2 else "fine") as (url, _):
+        first, second = (Client(Server(url, "m"), cache).ask(questions(*range(60))) for _ in range(2))
+    assert first == second == [Answer("fine"), None] * 30
+
+
 def test_a_server_that_keeps_failing_ends_the_run(cache):
     with scripted(lambda _: Raw(400, "no")) as (url, requests), pytest.raises(ValuescopeError, match="is failing"):
         Client(Server(url, "m", concurrency=1), cache).ask(questions(*range(1000)))

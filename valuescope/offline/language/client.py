@@ -20,6 +20,7 @@ KEY = "VALUESCOPE_LLM_KEY"
 ATTEMPTS = 6
 FIRST_WAIT, LONGEST_WAIT = 1.0, 120.0  # seconds
 FAILURES_IN_A_ROW = 16  # at which the server, and not the request, is at fault
+MAX_CONCURRENCY = 1000
 MAX_BYTES = 1_000_000
 CHARACTERS_PER_TOKEN, TEMPLATE_TOKENS = 4, 20
 _BUSY = {408, 409, 429}
@@ -39,6 +40,8 @@ class Server:
     def __post_init__(self) -> None:
         if not re.fullmatch(r"https?://[^\s/@?#]+(/[^\s@?#]*)?", self.url):
             raise ValuescopeError(f"--server must be an http or https address with no login or query; use {KEY}")
+        if self.concurrency > MAX_CONCURRENCY:
+            raise ValuescopeError(f"--concurrency may be at most {MAX_CONCURRENCY:,}")
         if not re.fullmatch(r"[!-~]*", self.key):
             raise ValuescopeError(f"{KEY} may hold only ASCII letters, digits and punctuation")
 
@@ -95,7 +98,7 @@ class Client:
     def __init__(self, server: Server, cache: Cache) -> None:
         self.server, self.cache, self.spent = server, cache, Usage()
         self._resume_at = 0.0  # a Retry-After holds back every request
-        self._failures, self._cause = 0, ""
+        self._cause = ""  # of the last failure
 
     def known(self, question: Question) -> Answer | None:
         stored = self.cache.get(key_of(self._body(question)))
@@ -136,6 +139,8 @@ class Client:
                     answer = self.known(question)
                     progress(1)
                 answers[number] = answer
+                if all(answers.get(number - back, True) is None for back in range(FAILURES_IN_A_ROW)):
+                    raise self._gave_up()
 
         async with (
             aiohttp.ClientSession(
@@ -154,16 +159,11 @@ class Client:
             await asyncio.sleep(max(backoff, self._resume_at - time.monotonic()))
             try:
                 self.cache.put(key_of(body), await self._post(session, body))
+                return
             except _Failed as failure:
                 self._cause = str(failure)
                 if not isinstance(failure, _Busy):
-                    break
-            else:
-                self._failures = 0
-                return
-        self._failures += 1
-        if self._failures >= FAILURES_IN_A_ROW:
-            raise self._gave_up()
+                    return
 
     async def _post(self, session: aiohttp.ClientSession, body: dict[str, Any]) -> Answer:
         url = self.server.url.rstrip("/") + "/chat/completions"
