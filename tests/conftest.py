@@ -1,3 +1,5 @@
+import os
+
 import pytest
 from hypothesis import settings
 
@@ -5,6 +7,7 @@ from tests.support import services
 from valuescope.models.bundle import Bundle
 from valuescope.models.scorer import Scorer
 
+os.environ.setdefault("OMP_WAIT_POLICY", "passive")  # torch's threads would spin against the services under test
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=25, database=None)
 settings.load_profile("seeded")
 
