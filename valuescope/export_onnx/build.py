@@ -15,6 +15,8 @@ from valuescope.export_onnx import card
 from valuescope.models.bundle import ENCODER, MANIFEST, TOKENIZER, Bundle
 from valuescope.models.scorer import Scorer
 from valuescope.offline import preference
+from valuescope.offline.training import frozen
+from valuescope.offline.training.labels import Labels
 
 log = logging.getLogger(__name__)
 Progress = Callable[[int], object]
@@ -28,28 +30,42 @@ def export(
     widths: Sequence[int] | None = None,
     validation: Path | None = None,
     credit: str = "",
+    device: str = "auto",
     progress: Progress = int,
 ) -> Bundle:
     """A bundle from a checkpoint. A new encoder needs a new preference head, which is fitted on `votes`."""
-    try:
-        from valuescope.export_onnx.normness import export_normness
-    except ModuleNotFoundError as error:
-        raise ValuescopeError(f"export needs {error.name}: install valuescope's `export` extra") from error
+    from valuescope.export_onnx.normness import export_normness  # needs the `export` extra
+
     with _draft(out) as folder:
         bundle = export_normness(checkpoint, reference, folder, widths, validation, log.info)
         if credit:
             bundle.manifest.measurements["credit"] = {"text": credit}
-        _finish(preference.fit(Scorer(bundle, "cpu"), votes, progress))
+        _finish(preference.fit(Scorer(bundle, device), votes, progress))
     return Bundle.load(out)
 
 
 def retrain_preference(scorer: Scorer, votes: pl.DataFrame, out: Path, progress: Progress = int) -> Bundle:
     """A copy of the scorer's bundle with a preference head fitted on `votes`."""
-    with _draft(out) as folder:
-        for name in (ENCODER, TOKENIZER):
-            shutil.copyfile(scorer.bundle.folder / name, folder / name)
+    with _copy(scorer.bundle, out) as folder:
         _finish(replace(preference.fit(scorer, votes, progress), folder=folder))
     return Bundle.load(out)
+
+
+def add_dimensions(scorer: Scorer, labels: Labels, out: Path) -> tuple[Bundle, dict[str, dict[str, float]]]:
+    """A copy of the scorer's bundle with the new dimensions of `labels`, and how well they fit held-out ones."""
+    with _copy(scorer.bundle, out) as folder:
+        bundle, agreement = frozen.add(scorer, labels)
+        _finish(replace(bundle, folder=folder))
+    return Bundle.load(out), agreement
+
+
+@contextmanager
+def _copy(bundle: Bundle, out: Path) -> Iterator[Path]:
+    with _draft(out) as folder:
+        for name in (ENCODER, TOKENIZER, frozen.REFERENCE):
+            if (bundle.folder / name).exists():
+                shutil.copyfile(bundle.folder / name, folder / name)
+        yield folder
 
 
 def _finish(bundle: Bundle) -> None:

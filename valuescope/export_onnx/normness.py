@@ -4,23 +4,23 @@ import shutil
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
-import msgspec
 import numpy as np
 import polars as pl
-from scipy.stats import spearmanr
 
 from valuescope.errors import ValuescopeError
-from valuescope.events import Dimension
 from valuescope.export_onnx import checkpoint, compress
 from valuescope.models import graph, preference
 from valuescope.models.bundle import ENCODER, FORMAT, TOKENIZER, Bundle, Manifest
 from valuescope.models.encoder import Encoder, cpu_session
-from valuescope.models.text import clean
+from valuescope.offline.evaluation import accuracy
+from valuescope.offline.training import frozen, labels
+from valuescope.offline.training.labels import MAX_TOKENS
 
-MAX_TOKENS = 128
-TOLERANCE = 0.1  # mean absolute difference from the checkpoint, in label standard deviations
+TOLERANCE = {"int8": 0.1, "fp16": 0.08}  # mean absolute difference from the checkpoint, in label standard deviations
 SPEARMAN_TOLERANCE = 0.005
 LEAST_REFERENCE, MOST_REFERENCE = 200, 20_000
+REFERENCE_KEPT = 2000
+FP16_CHECKED = 200  # texts; the graph is slow on a CPU
 REFIT_PENALTY = 10.0
 
 
@@ -34,9 +34,10 @@ def export_normness(
 ) -> Bundle:
     """Write a bundle whose preference head is still zero."""
     network, head = checkpoint.load(source, MAX_TOKENS)
-    dimensions = _dimensions(source, len(head["bias"]))
-    names = [dimension.name for dimension in dimensions[:-1]]
-    labels = _labelled(validation, names) if validation else None
+    dimensions = labels.checkpoint_dimensions(source)
+    if len(dimensions) != len(head["bias"]):
+        raise ValuescopeError(f"{source} needs a {labels.DIMENSIONS} that lists its {len(head['bias'])} outputs")
+    held_out = accuracy.held_out(labels.read([validation], dimensions), MOST_REFERENCE) if validation else None
     texts = _reference(reference)
     # Disjoint samples: one narrows and calibrates, one refits the head, and one checks the result.
     calibration, refit, check, _ = map(list, np.split(texts, (len(texts) * np.array([0.15, 0.55, 0.6])).astype(int)))
@@ -53,24 +54,31 @@ def export_normness(
 
     say(f"Scoring {len(texts):,} reference comments")
     new_head = _refit(head, encoder.embed(refit), _apply(head, original.embed(refit)))
-    raw = np.column_stack([_apply(new_head, encoder.embed(list(texts))), [len(text) for text in texts]])
+    embedded = encoder.embed(list(texts))
+    np.save(folder / frozen.REFERENCE, embedded[:REFERENCE_KEPT].astype(np.float16))
+    raw = np.column_stack([_apply(new_head, embedded), [len(text) for text in texts]])
     quantiles = np.quantile(raw, np.linspace(0, 1, 1001), axis=0, method="nearest").T
 
-    def both(sample: list[str]) -> tuple[np.ndarray, np.ndarray]:
-        return _apply(head, original.embed(sample)), _apply(new_head, encoder.embed(sample))
-
-    difference = float(np.abs(np.subtract(*both(check))).mean())
-    if difference > TOLERANCE:
-        raise ValuescopeError(f"the export is {difference:.3f} from its checkpoint on average; {TOLERANCE} is allowed")
+    half = Encoder(cpu_session(graph.build(graph.read(folder / ENCODER), "fp16")), tokenizer, MAX_TOKENS)
+    wanted, differences = _apply(head, original.embed(check)), {}
+    for precision, exported, count in (("int8", encoder, len(check)), ("fp16", half, FP16_CHECKED)):
+        found = np.abs(_apply(new_head, exported.embed(check[:count])) - wanted[:count]).mean()
+        if not found <= (allowed := TOLERANCE[precision]):
+            raise ValuescopeError(f"{precision} is {found:.3f} from its checkpoint on average; {allowed} is allowed")
+        differences[precision] = round(float(found), 4)
     measured: dict = {
         "widths": [len(network.weights[f"{i}.down"]) for i in range(network.layers)],
         "reference_comments": len(texts),
-        "mean_difference": round(difference, 4),
+        "mean_difference": differences,
     }
-    if labels is not None:
-        measured |= _validate(labels, names, *both([clean(text) for text in labels["text"]]))
+    if held_out:
+        scores = {
+            "checkpoint": _apply(head, original.embed(held_out.texts)),
+            "bundle": _apply(new_head, encoder.embed(held_out.texts)),
+        }
+        measured |= _validate(held_out, [dimension.name for dimension in dimensions], scores)
     blank = {"weight": np.zeros(2 * head["weight"].shape[1] + preference.SCALARS)}
-    manifest = Manifest(FORMAT, MAX_TOKENS, dimensions, {"normness": measured})
+    manifest = Manifest(FORMAT, MAX_TOKENS, [*dimensions, labels.standard_dimensions()[-1]], {"normness": measured})
     Bundle(folder, manifest, new_head | {"quantiles": quantiles}, blank).save()
     return Bundle.load(folder)
 
@@ -88,46 +96,26 @@ def _refit(head: dict[str, np.ndarray], embedded: np.ndarray, wanted: np.ndarray
     return {"weight": head["weight"] + change.T, "bias": head["bias"] + error.mean(0) - mean @ change}
 
 
-def _validate(labels: pl.DataFrame, names: list[str], before: np.ndarray, after: np.ndarray) -> dict:
+def _validate(held_out: labels.Labels, names: list[str], scores: dict[str, np.ndarray]) -> dict:
+    columns = [names.index(name) for name in held_out.names]
     spearman = {
-        kind: {name: round(float(spearmanr(scores[:, i], labels[name])[0]), 4) for i, name in enumerate(names)}
-        for kind, scores in (("checkpoint", before), ("bundle", after))
+        kind: {
+            name: row["spearman"] for name, row in held_out.agreement(found[:, columns]).items() if "spearman" in row
+        }
+        for kind, found in scores.items()
     }
-    loss = np.mean([spearman["checkpoint"][name] - spearman["bundle"][name] for name in names])
+    if not spearman["bundle"]:
+        raise ValuescopeError("--validation has no held-out ratings")
+    loss = np.mean([*spearman["checkpoint"].values()]) - np.mean([*spearman["bundle"].values()])
     if loss > SPEARMAN_TOLERANCE:
         raise ValuescopeError(f"the export loses {loss:.4f} of validation Spearman; {SPEARMAN_TOLERANCE} is allowed")
-    return {"validation_comments": len(labels), "spearman": spearman}
-
-
-def _dimensions(source: Path, outputs: int) -> list[Dimension]:
-    path = source / "dimensions.json"
-    path = path if path.exists() else Path(__file__).with_name(path.name)
-    try:
-        dimensions = msgspec.json.decode(path.read_bytes(), type=list[Dimension])
-    except msgspec.DecodeError as error:
-        raise ValuescopeError(f"{path}: {error}") from error
-    if len(dimensions) != outputs + 1:
-        raise ValuescopeError(f"{source} needs a dimensions.json that lists its {outputs} outputs, then verbosity")
-    return dimensions
+    return {"validation_comments": len(held_out.ratings), "spearman": spearman}
 
 
 def _reference(path: Path) -> np.ndarray:
-    texts = _table(path, ["text"])["text"]
+    table = labels.read_table(path)
+    texts = table["text"].drop_nulls() if "text" in table else pl.Series()
     if len(texts) < LEAST_REFERENCE:
-        raise ValuescopeError(f"{path} has {len(texts)} texts; a reference sample needs {LEAST_REFERENCE}")
+        raise ValuescopeError(f"{path} has {len(texts)} rows with `text`; a reference sample needs {LEAST_REFERENCE}")
     chosen = np.random.default_rng(0).permutation(len(texts))[:MOST_REFERENCE]
-    return np.array([clean(text) for text in texts[chosen]], object)
-
-
-def _labelled(path: Path, names: list[str]) -> pl.DataFrame:
-    table = _table(path, ["text", *names])
-    return table.filter(split="validation") if "split" in table else table
-
-
-def _table(path: Path, columns: list[str]) -> pl.DataFrame:
-    try:
-        table = pl.read_parquet(path) if path.suffix == ".parquet" else pl.read_ndjson(path)
-        return table.drop_nulls(columns)
-    except (OSError, pl.exceptions.PolarsError) as error:
-        wanted = ", ".join(columns)
-        raise ValuescopeError(f"{path} must be Parquet or JSON lines with {wanted}: {error}") from error
+    return np.array(labels.cleaned(texts[chosen]).to_list(), object)

@@ -1,0 +1,1 @@
+"""Measuring a bundle against labels and baselines."""
