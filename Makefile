@@ -17,7 +17,7 @@ lint: .venv/.test
 	$(BIN)/mypy
 
 bench: .venv/.bench
-	$(BIN)/python benchmarks/replay.py $(SHARED)/reddit/corpus/bitcoin_*
+	$(BIN)/python -m benchmarks.speed $(SHARED)/reddit/corpus/bitcoin_* $(ARGS)
 
 soak: .venv/.test
 	$(BIN)/python -m benchmarks.soak
