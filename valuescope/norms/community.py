@@ -184,9 +184,9 @@ class Community:
         else:
             self.watch.close_day(day)
             preference = self.learner.predict(day)
-        whole = series.close(day, preference)
+        closed = series.close(day, preference)
         if record:
-            for window in (*series.hours(day, preference, day.end), whole, *series.long(day.end)):
+            for window in (*closed, *series.long(day.end)):
                 record(window)
 
     def _stand(self, series: Series) -> tuple[list[Valued], list[Window]]:

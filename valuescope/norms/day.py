@@ -125,17 +125,16 @@ class Day:
         rows = span.start + (~np.isnan(preference[span])).nonzero()[0]
         return Sums.of(self.normness_of(rows), preference[rows], self._group[rows], int(self.threaded[rows].sum()))
 
-    def hourly(self, preference: np.ndarray, end: int, least: int) -> dict[int, Sums]:
-        """`sums` by start, for the clock hours up to `end` that have `least` rows."""
+    def hourly(self, preference: np.ndarray, least: int) -> tuple[dict[int, Sums], Sums]:
+        """`sums` by start, for the clock hours that have `least` rows; and those of the whole day."""
         hour = (self.time - self.start) // HOUR
-        busy = (np.bincount(hour, minlength=24) >= least) & (np.arange(24) < (end - self.start) // HOUR)
-        if not (starts := (self.start + HOUR * busy.nonzero()[0]).tolist()):
-            return {}
-        rows = (busy[hour] & ~np.isnan(preference)).nonzero()[0]
-        part = (busy.cumsum() - 1)[hour[rows]]
-        threaded = np.bincount(part[self.threaded[rows]], minlength=len(starts)).tolist()
-        sums = Sums.each(self.normness_of(rows), preference[rows], self._group[rows], threaded, part)
-        return dict(zip(starts, sums, strict=True))
+        busy = np.bincount(hour) >= least
+        starts = (self.start + HOUR * busy.nonzero()[0]).tolist()
+        rows = (~np.isnan(preference)).nonzero()[0]
+        part = np.where(busy, busy.cumsum(), 0)[hour[rows]]  # the quiet hours are part 0
+        threaded = np.bincount(part[self.threaded[rows]], minlength=1 + len(starts)).tolist()
+        quiet, *sums = Sums.each(self.normness_of(rows), preference[rows], self._group[rows], threaded, part)
+        return dict(zip(starts, sums, strict=True)), sum(sums, quiet)
 
     @cached_property
     def _group(self) -> np.ndarray:

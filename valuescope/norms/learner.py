@@ -97,8 +97,11 @@ class Learner:
 
 def _features(day: Day) -> np.ndarray:
     """[feature, row]. Each is scaled to a spread near 1, so that one penalty suits all."""
-    first = np.ones(len(day)), 3 * day.column("preference")
-    return np.concatenate([first, (day.normness.T - 0.5) * 12**0.5, day.array("sketch").T.copy() / SKETCH_UNIT])
+    sketch = day.array("sketch").T
+    features = np.concatenate([[np.ones(len(day)), 3 * day.column("preference")], day.normness.T, sketch])
+    features[2 : -len(sketch)] = (day.normness.T - 0.5) * 12**0.5
+    features[-len(sketch) :] *= 1 / SKETCH_UNIT
+    return features
 
 
 def _full(point: np.ndarray, today: int) -> bool:

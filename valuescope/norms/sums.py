@@ -17,7 +17,7 @@ def bin_of(normness: np.ndarray) -> np.ndarray:
     >>> bin_of(np.array([0.0, 0.19, 0.2, 0.99, 1.0]))
     array([0, 0, 1, 4, 4])
     """
-    return np.minimum((normness * BINS).astype(np.int64), BINS - 1)
+    return np.minimum(normness * BINS, BINS - 1).astype(np.int64)
 
 
 @dataclass(frozen=True)
@@ -51,13 +51,19 @@ class Sums:
         size = dimensions * BINS
         cell = bin_of(normness) + np.arange(0, size, BINS)[:, None]
         in_group, cell = (cell + size * (part * GROUPS + group)).ravel(), (cell + size * part).ravel()
-        x, y = normness.ravel(), np.concatenate([preference] * dimensions)
-        square = y * y
-        grouped = [np.bincount(in_group, power, parts * GROUPS * size) for power in (None, y, square, x)]
-        pooled = [np.bincount(cell, power, parts * size) for power in (square * y, square * square, x * x)]
+        x, y, square = normness.ravel(), preference, preference * preference
+        y, square, cube, fourth = (
+            np.array([y, square, square * y, square * square]).repeat(dimensions, 0).reshape(4, -1)
+        )
+        grouped, pooled = np.zeros((4, parts * GROUPS * size)), np.zeros((3, parts * size))
+        np.add.at(grouped[0], in_group, 1.0)
+        for total, power in zip(grouped[1:], (y, square, x), strict=True):
+            np.add.at(total, in_group, power)
+        for total, power in zip(pooled, (cube, fourth, x * x), strict=True):
+            np.add.at(total, cell, power)
         fields = (
-            np.array(grouped, np.float64).reshape(4, parts, GROUPS, dimensions, BINS).swapaxes(0, 1),
-            np.array(pooled, np.float64).reshape(3, parts, dimensions, BINS).swapaxes(0, 1),
+            grouped.reshape(4, parts, GROUPS, dimensions, BINS).swapaxes(0, 1),
+            pooled.reshape(3, parts, dimensions, BINS).swapaxes(0, 1),
             threaded,
         )
         return list(map(cls, *fields))

@@ -38,13 +38,13 @@ class Series:
     first: int | None = None
     days: DailySums = field(default_factory=DailySums)
 
-    def close(self, day: Day, preference: np.ndarray) -> Window:
-        """Returns the day's own window."""
-        sums = day.sums(preference, day.start, day.end)
+    def close(self, day: Day, preference: np.ndarray) -> list[Window]:
+        """Returns the day's `hours`, and then its own window."""
+        hourly, sums = day.hourly(preference, LEAST_COMMENTS)
         self.days.add(day.number, sums, SPANS["28d"] // DAY)
         self.total += sums
         self.first = day.start if self.first is None else self.first
-        return Window(self.community, self.name, "day", day.start, day.end, sums)
+        return [*self._hours(hourly), Window(self.community, self.name, "day", day.start, day.end, sums)]
 
     def rolling(self, end: int, recent: list[Valued]) -> list[Window]:
         """The windows that end at `end`, given the days that the last 24 hours touch.
@@ -81,7 +81,9 @@ class Series:
             sums = self.days.since(first, self.total.pooled.shape[1])
             yield Window(self.community, self.name, span, first * DAY, end, sums)
 
-    def hours(self, day: Day, preference: np.ndarray, end: int) -> Iterator[Window]:
+    def hours(self, day: Day, preference: np.ndarray, end: int) -> list[Window]:
         """The clock hours of a day, up to `end`, that have enough comments to measure."""
-        for start, sums in day.hourly(preference, end, LEAST_COMMENTS).items():
-            yield Window(self.community, self.name, "hour", start, start + HOUR, sums)
+        return [window for window in self._hours(day.hourly(preference, LEAST_COMMENTS)[0]) if window.end <= end]
+
+    def _hours(self, hourly: dict[int, Sums]) -> list[Window]:
+        return [Window(self.community, self.name, "hour", start, start + HOUR, sums) for start, sums in hourly.items()]

@@ -75,12 +75,13 @@ class Baseline:
 
         A dump lacks what moderators removed and has older votes, so it may differ from live days by up to `handover`.
         """
-        values, noise = self.table[:, 4 : 4 + len(floor)], self.table[:, 4 + len(floor) :].copy()
-        used = (self.days[:, None] < before) & ~np.isnan(values)
+        table = np.asfortranarray(self.table)  # so that sums over days run along memory
+        values, noise = table[:, 4 : 4 + len(floor)], table[:, 4 + len(floor) :]
+        used = (self.days < before[:, None]).T & ~np.isnan(values)
         uncut, count, slack = np.where(used, values, 0), used.sum(0), np.zeros(len(floor))
         if today.live and not self.table[:, 1].all():
             uncut, slack = _as_if_live(uncut, used, self.table[:, 1:2] == 0, handover)
-        mean, values, weights = _level(uncut, noise, used, floor)
+        mean, values, weights = _level(uncut, noise, used * 1.0, floor)
         tail = _tail((uncut - mean) ** 2 * weights, used)
 
         error = 1 / weights.sum(0)  # the variance of `mean`
@@ -97,7 +98,7 @@ class Baseline:
         error += (believed / precision)[today.day % 7]
 
         freedom = np.maximum(count - 1 - believed.sum(0) * 6 / 7, 1)
-        variance = _own_variation(values, noise, weights, freedom, floor) + today.noise + error
+        variance = _own_variation(values, noise, weights, count / freedom, floor) + today.noise + error
         mean[count < LEAST_DAYS] = np.nan
         freedom = 1 / (1 / freedom + 1 / tail) + 0.5
         return Expectation(mean, slack, np.sqrt(variance), count, freedom, values * np.sqrt(weights))
@@ -117,11 +118,12 @@ def _level(
     values: np.ndarray, noise: np.ndarray, used: np.ndarray, floor: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """The weighted mean, the values less that mean with outliers cut, and each one's weight."""
-    mean, weights, freedom = np.zeros(len(floor)), used + 1e-12, used.sum(0) - 1
+    mean, weights, count = np.zeros(len(floor)), used + 1e-12, used.sum(0)
+    inflation = count / np.maximum(count - 1, 1)
     for _ in range(3):
         mean += (level := _average(values, weights))
         values = values - level
-        variance = _own_variation(values, noise, weights, freedom, floor) + noise
+        variance = _own_variation(values, noise, weights, inflation, floor) + noise
         weights, most = used / variance + 1e-12, OUTLIER * np.sqrt(variance)
         values = np.minimum(np.maximum(values, -most), most)
     return mean, values, weights
@@ -135,14 +137,13 @@ def _tail(squares: np.ndarray, used: np.ndarray) -> np.ndarray:
 
 
 def _average(values: np.ndarray, weights: np.ndarray) -> np.ndarray:
-    return (values * weights).sum(0) / weights.sum(0)
+    return np.vecdot(values.T, weights.T) / np.add.reduce(weights)
 
 
 def _own_variation(
-    centred: np.ndarray, noise: np.ndarray, weights: np.ndarray, freedom: np.ndarray, floor: np.ndarray
+    centred: np.ndarray, noise: np.ndarray, weights: np.ndarray, inflation: np.ndarray, floor: np.ndarray
 ) -> np.ndarray:
     """The variance between days that sampling does not explain, by the method of moments."""
-    inflation = (weights > 1e-9).sum(0) / np.maximum(freedom, 1)
     return np.maximum(_average(centred**2 * inflation - noise, weights**2), floor**2)
 
 
@@ -170,10 +171,11 @@ def _audience_effect(
 
     Outside its usual range an audience can excuse a rise in variance, and never makes one look larger.
     """
-    usual = weights @ audience / weights.sum()
+    total = weights.sum()
+    usual = weights @ audience / total
     audience, today = audience - usual, today - usual
-    spread = np.sqrt(weights @ audience**2 / weights.sum()) + 1e-6
-    inverse = np.linalg.inv((audience.T * weights) @ audience + np.diag(3 * spread**2 * weights.mean() + 1))
+    spread = np.sqrt(weights @ audience**2 / total) + 1e-6
+    inverse = np.linalg.inv((audience.T * weights) @ audience + np.diag(3 * spread**2 * total / len(weights) + 1))
     slopes = inverse @ ((audience.T * weights) @ values)
     inside = today.clip(-2 * spread, 2 * spread)
     beyond = today - inside

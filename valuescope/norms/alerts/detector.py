@@ -142,7 +142,7 @@ class Detector:
         assert self.runs
         direction, lead = np.unravel_index(strength.argmax(), strength.shape)
         self.moved, self.excess, self.calm = strength >= COMPANION, [excess], 0.0
-        influence = reading.influence[lead]
+        influence = reading.influence(int(lead))
         if self.kind != CRYSTALLIZATION:
             influence = influence - (reading.value - excess)[lead]
         size = int(self.runs.tally[0, direction, lead])

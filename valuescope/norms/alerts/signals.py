@@ -35,7 +35,7 @@ class Reading:
 
     value: np.ndarray  # NaN where there are too few comments
     noise: np.ndarray  # the variance that sampling alone gives it
-    influence: np.ndarray  # [signal, comment]
+    influence: Callable[[int], np.ndarray]  # in a signal
 
 
 @dataclass(frozen=True)
@@ -50,7 +50,7 @@ def _mean(influence: np.ndarray) -> Reading:
     count = influence.shape[1]
     mean = influence.sum(1) / count
     centred = influence - mean[:, None]
-    return Reading(mean, _covariance(centred, centred)[:, 0] / (count - 1), influence)
+    return Reading(mean, _covariance(centred, centred)[:, 0] / (count - 1), lambda signal: influence[signal])
 
 
 def _behavior_signals(dimensions: Sequence[Dimension]) -> list[Signal]:
@@ -82,8 +82,9 @@ def _read_preference(normness: np.ndarray, residual: np.ndarray) -> Reading:
     bend = tilt**2
     bend = _standardised(bend - tilt * _covariance(bend, tilt))
     votes = _standardised(_standardised(residual).clip(-EXTREME, EXTREME))
-    influence = np.concatenate([tilt, bend]) * votes
-    return Reading(influence.sum(1) / len(votes), np.full(len(influence), 1 / (len(votes) - 1)), influence)
+    shapes = np.concatenate([tilt, bend])
+    noise = np.full(len(shapes), 1 / (len(votes) - 1))
+    return Reading(_covariance(shapes, votes)[:, 0], noise, lambda signal: shapes[signal] * votes)
 
 
 def _crystallization_signals(dimensions: Sequence[Dimension]) -> list[Signal]:
@@ -109,14 +110,17 @@ def _read_crystallization(normness: np.ndarray, residual: np.ndarray) -> Reading
     usual = max(size.sum() / count, 0.01)
     relative = size / usual - 1
     low, high = normness < PART_EDGES[0], normness >= PART_EDGES[1]
-    inside = np.concatenate([low, low == high, high], axis=1).reshape(-1, count).astype(np.float64)
+    inside = np.concatenate([low, low == high, high], axis=1).reshape(-1, count)
     counts = np.maximum(inside.sum(1), 1)
-    influence = np.concatenate([[relative], inside * relative])
     # Linear in a part's relative size, since the log of a small sample is skewed.
-    parts = np.where(counts >= LEAST_IN_PART, 2 * influence[1:].sum(1) / counts, np.nan)
+    parts = np.where(counts >= LEAST_IN_PART, 2 * np.einsum("in,n->i", inside, relative) / counts, np.nan)
     overall = 2 * np.log(usual) + np.log(count / (count - dimensions / 2))
-    noise = 4 * max(relative.var(), 0.5) * np.concatenate([[1 / count], 1 / counts - 1 / count])
-    return Reading(np.concatenate([[overall], parts]), noise, influence)
+    noise = (
+        4
+        * max(_covariance(relative, _centred(relative))[0], 0.5)
+        * np.concatenate([[1 / count], 1 / counts - 1 / count])
+    )
+    return Reading(np.concatenate([[overall], parts]), noise, lambda i: relative * inside[i - 1] if i else relative)
 
 
 def _centred(values: np.ndarray) -> np.ndarray:
