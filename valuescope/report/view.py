@@ -65,7 +65,7 @@ def detail(community: Community, timeline: Timeline, page: str = "") -> Plain:
         "caveats": list(filter(None, caveats)),
         "unreadable": not readable,
         "alerts": [message.record(incident, page) for incident in community.watch.incidents],
-        "learning": words.learning(community.watch.days_to_learn),
+        "days_to_learn": community.watch.days_to_learn,
         "watch_list": [
             f"{level.capitalize()} comments ({dimension}) are {'rewarded' if ni > 0 else 'punished'}."
             for level, dimension, ni in watched

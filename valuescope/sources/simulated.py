@@ -52,6 +52,14 @@ PHRASES = {
     ],
 }
 STYLES = list(PHRASES)
+TITLES = (
+    "A question about my {thing}",
+    "Is this {thing} worth saving?",
+    "One year with the same {thing}",
+    "Help, my {thing} has a problem",
+    "Show us your {thing}",
+    "Which {thing} for a beginner?",
+)
 
 
 @dataclass(frozen=True)
@@ -115,5 +123,5 @@ def _day(place: Place, day: int, midnight: int, random: np.random.Generator) -> 
                 "votes": round(np.sign(level) * np.expm1(abs(level))),
                 "skip": "removed" if removed else None,
                 "text": None if removed else phrases[random.integers(len(phrases))].format(thing=thing),
-                "title": f"A question about my {thing}",
+                "title": TITLES[number // 2 % len(TITLES)].format(thing=thing),
             }

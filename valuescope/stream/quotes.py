@@ -28,7 +28,7 @@ def excerpt(text: str) -> str:
     >>> excerpt("Ask  U/some_name,\\n@them or a.b@example.org.")
     'Ask [name], [name] or [name].'
     """
-    text = " ".join(_NAME.sub("[name]", clean(text[: 4 * LONGEST])).split())
+    text = " ".join(_NAME.sub("[name]", clean(text[: 4 * LONGEST])).replace("https://link", "[link]").split())
     return text if len(text) <= LONGEST else text[: LONGEST - 1] + "…"
 
 
@@ -42,7 +42,10 @@ class Example(NamedTuple):
 
 
 class Examples:
-    """For each community and end of a scale, the different texts that lie nearest to `TYPICAL`."""
+    """For each community and end of a scale, the different texts that lie nearest to `TYPICAL`.
+
+    A text with a link or a quotation, or too long to show whole, counts as further off.
+    """
 
     def __init__(self, dimensions: Sequence[Dimension]) -> None:
         self._names = [dimension.name for dimension in dimensions]
@@ -50,18 +53,22 @@ class Examples:
 
     def offer(self, comments: pl.DataFrame, expires: float = math.inf) -> set[str]:
         """Takes scored comments that still have their `text`. Returns the communities that have a new example."""
-        comments = comments.filter("english", pl.col("text").is_not_null())
+        comments = comments.filter(
+            "english", pl.col("text").is_not_null(), pl.struct("community", "text").is_first_distinct()
+        )
         normness = comments.select(self._names).to_numpy()[:, :, None]
-        distances = np.abs(normness - TYPICAL).reshape(-1, 2 * len(self._names))
+        text = comments["text"].str
+        awkward = 0.05 * text.contains(r"(?m)://|^(>|&gt;)").to_numpy() + 0.01 * (text.len_chars() > LONGEST).to_numpy()
+        distances = np.abs(normness - TYPICAL).reshape(-1, 2 * len(self._names)) + awkward[:, None]
         rows, ends = np.nonzero((bin_of(normness) == (0, BINS - 1)).reshape(distances.shape))
         keys, changed = list(map(community_key, comments["community"])), set()
         for row, end, distance in zip(rows.tolist(), ends.tolist(), distances[rows, ends].tolist(), strict=True):
             held = self._ends[keys[row]][end]
             if len(held) < EXAMPLES or distance < held[-1].distance:
                 comment = comments.row(row, named=True)
-                text = excerpt(comment["text"])
-                if all(each.text != text for each in held):
-                    new = Example(distance, comment["id"], text, comment["thread"], comment["created_utc"], expires)
+                shown = excerpt(comment["text"])
+                if all(each.text != shown for each in held):
+                    new = Example(distance, comment["id"], shown, comment["thread"], comment["created_utc"], expires)
                     held[:] = sorted([*held, new], key=lambda each: each[:2])[:EXAMPLES]
                     changed.add(keys[row])
         return changed

@@ -154,7 +154,9 @@ def _about(detail: view.Plain) -> dict[str, Any]:
         "share_not_english": round(words.share_not_english(counts), 4),
         "unvoted_periods": [each | {k: iso(each[k]) for k in ("start", "end")} for each in detail["unvoted"]],
         "sentence": period["sentence"],
-        **{key: detail[key] for key in ("caveats", "learning", "watch_list")},
+        "caveats": detail["caveats"],
+        "learning": words.learning(detail["days_to_learn"]),
+        "watch_list": detail["watch_list"],
     }
 
 

@@ -36,13 +36,14 @@ function alertDetails(alert, { name, detail }) {
 }
 
 function showAlerts(community) {
-  const { learning, watch_list: watched, notes } = community.detail;
+  const { days_to_learn: needed, watch_list: watched, notes } = community.detail;
   const open = (alert) => Number(alert.status === "firing");
   const alerts = community.detail.alerts.toReversed().sort((a, b) => open(b) - open(a)).map((alert) => alertDetails(alert, community));
   const older = alerts.splice(Math.max(ALERTS_SHOWN, community.open.length));
-  const plainly = learning?.replace(/\w+_\w+/g, (kind) => `alerts on ${SUBJECTS[kind]}`);
+  const learning = [...Map.groupBy(Object.keys(SUBJECTS).filter((kind) => needed[kind]), (kind) => needed[kind])].map(([days, kinds]) =>
+    `Alerts on ${listed(kinds.map((kind) => SUBJECTS[kind]))} start after ${counted(days, "more day")} with at least ${data.least} comments.`).join(" ");
   fill("alerts",
-    (plainly || !alerts.length) && note(plainly ?? "Nothing has changed enough to raise an alert."),
+    (learning || !alerts.length) && note(learning || "Nothing has changed enough to raise an alert."),
     ...alerts,
     older.length && fold("earlier", `${older.length} earlier`, ...older),
     ...(watched.length ? [note(strong("Watch list: strong but divided. "), "Votes on these kinds of comment lean clearly one way, yet agree less " +

@@ -67,7 +67,7 @@ function draw(canvas, { labels, datasets, x, y, axis, title, spanGaps = false, m
 // One height for all of a view's curves, so that flat looks flat.
 function reachOf(curves) {
   const size = 1.15 * Math.max(...curves.flatMap((curve) => curve?.ni ?? []).map(Math.abs), 0);
-  return [0.2, 0.3, 0.4, 0.6, 0.8, 1].find((reach) => reach >= size) ?? Math.ceil(2 * size) / 2;
+  return Math.max(Math.ceil(5 * size), 1) / 5;
 }
 
 // `curves` are [label, curve] in the order of their styles. `under` is a second line for each level's name.

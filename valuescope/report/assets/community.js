@@ -1,6 +1,7 @@
 // The overview, and one community.
 const SUBJECTS = { behavior_shift: "writing", preference_shift: "rewards", crystallization_drop: "agreement" };
 const ROWS_SHOWN = 50;
+const NOTABLE = 0.02; // the share of comments from which a caveat stands out
 const TREND_POINTS = 200;
 const WEEKLY_FROM = 35; // days of history, below which trends are daily
 const SKIPPED = { deleted: "deleted", removed: "removed", automoderator: "by AutoModerator", empty: "empty", duplicate: "repeated", late: "too late", over_limit: "over the limit" };
@@ -19,7 +20,7 @@ function showOverview() {
     each?.best ? element("span", { className: `lean strength-${(each.gap > 0.15) + (each.gap > 0.35)}`, title: `${capital(dimension.name)}: ${each.favours}` }, each.best.includes(" or ") ? "both ends" : each.best)
       : element("span", { className: "none", role: "img", ariaLabel: each?.measurable ? "no clear preference" : "too little data" }, each?.measurable ? "–" : "?");
   const state = ({ open, learning }) =>
-    open.length ? span("badge alarm", "⚠ Alert open") : learning.length ? span("badge thin", "Still learning") : span("badge", "✓ Steady");
+    open.length ? span("badge alarm", "⚠ Alert open") : learning.length ? span("badge thin", "Alerts still learning") : span("badge", "✓ Steady");
   const row = (each) => [
     box("", element("a", { id: `open-${each.name}`, href: address({ community: each.name }) }, each.label), " ", state(each), " ",
       span("note", counted(each.comments, "comment")), element("p", {}, each.sentence ?? "Not measured yet.")),
@@ -141,7 +142,10 @@ function showTrends({ timeline, alerts, notes, unvoted }) {
   const [measure, { days, step }] = [$("measure").value, timeline];
   const trend = TRENDS[measure];
   const all = $("period").value === "all";
-  const busy = days.filter((day, i) => cells(timeline.written[i], 0) >= data.least && (all || day > days.at(-1) - 28));
+  const measured = days.filter((day, i) => cells(timeline.written[i], 0) >= data.least && (all || day > days.at(-1) - 28));
+  // A few stray days long before the rest would squeeze those into a corner.
+  const strays = Math.max(0, measured.findLastIndex((day, i) => i <= measured.length / 3 && day - measured[i - 1] > measured.at(-1) - day));
+  const busy = measured.slice(strays);
   const width = step * (busy.length < WEEKLY_FROM ? 1 : Math.ceil(7 / step));
   const ends = width > step ? days.filter((day) => day >= busy[0] + width - step) : busy;
   const kept = ends.filter((_, i) => (ends.length - 1 - i) % Math.ceil(ends.length / TREND_POINTS) === 0);
@@ -149,7 +153,8 @@ function showTrends({ timeline, alerts, notes, unvoted }) {
   const times = kept.map((day) => (day + step - 1) * DAY);
   const gaps = measure === "writing" ? [] : unvoted.map(({ start, end }) => ({ at: start, until: end - DAY, tone: "muted" }));
   $("trend-note").textContent = `${trend.about} Each point covers ${width > 1 ? `the ${width} days up to it` : "a day"}${all ? "" : " of the last 28"}. ` +
-    `Red stretches are alerts${gaps.length ? ", and grey ones have no mature votes" : ""}.`;
+    `Red stretches are alerts${gaps.length ? ", and grey ones have no mature votes" : ""}.` +
+    (strays ? ` The charts leave out ${counted(strays, "scattered day")} before ${date(busy[0] * DAY)}.` : "");
   fill("trends");
   for (const [i, dimension] of measure === "agreement" ? [[]] : scales()) {
     const points = stretches.map((stretch) => trend.value(stretch, i));
@@ -170,7 +175,8 @@ function showTrends({ timeline, alerts, notes, unvoted }) {
 }
 
 function showCommunity(community) {
-  const { counts, periods, caveats } = community.detail;
+  const { counts, periods, caveats, unvoted } = community.detail;
+  const affected = (counts.not_english ?? 0) + sum(unvoted.map((each) => each.comments));
   const period = periods[$("period").value];
   const skipped = Object.entries(SKIPPED).filter(([key]) => counts[key]).map(([key, words]) => `${whole(counts[key])} ${words}`);
   $("sentence").textContent = period.sentence;
@@ -179,7 +185,7 @@ function showCommunity(community) {
     ? `${between(...period.predicted_span)} (UTC): ${counted(period.predicted[0].comments, "comment")}. The curves rest on ` +
       `${whole(period.voted[0]?.comments ?? 0)} with mature votes${data.live ? ", which come a day late" : ""}.`
     : "Its comments are waiting for the feed's first clock.";
-  fill("caveats", ...caveats.map((text) => element("p", { className: "banner" }, text)));
+  fill("caveats", ...caveats.map((text) => element("p", { className: affected >= NOTABLE * counts.scored ? "banner" : "note" }, text)));
   $("totals").textContent = `In all, ${whole(counts.scored ?? 0)} scored${skipped.length ? `; not scored: ${listed(skipped)}` : ""}.` +
     (counts.removed_later ? ` Moderators later removed ${whole(counts.removed_later)}.` : "");
   showAlerts(community);

@@ -36,6 +36,15 @@ function suggestedDates({ timeline, alerts, notes }) {
   return { events, usual: events[0]?.[0] ?? (middle ? isoDate(middle * DAY) : "") };
 }
 
+function changesBetween(before, after, unreadable) {
+  const test = (measure, of) => differs(of(before), of(after), LEAST_CHANGE[measure]);
+  const results = data.dimensions.map((dimension, i) => {
+    const [writing, reward] = [test("writing", (side) => side.normness(i)), unreadable ? null : test("reward", (side) => side.tilt(i))];
+    return { writing, reward, wrote: writing && dimension.comparatives[+(writing > 0)], rewarded: reward && dimension.poles[+(reward > 0)] };
+  });
+  return { results, agreement: test("agreement", (side) => side.agreement()) };
+}
+
 function showChange({ name, label, detail }) {
   const { timeline } = detail;
   const { events, usual } = suggestedDates(detail);
@@ -53,14 +62,9 @@ function showChange({ name, label, detail }) {
     return;
   }
 
-  const test = (measure, of) => differs(of(before), of(after), LEAST_CHANGE[measure]);
-  const results = data.dimensions.map((dimension, i) => {
-    const [writing, reward] = [test("writing", (side) => side.normness(i)), detail.unreadable ? null : test("reward", (side) => side.tilt(i))];
-    return { writing, reward, wrote: writing && dimension.comparatives[+(writing > 0)], rewarded: reward && dimension.poles[+(reward > 0)] };
-  });
+  const { results, agreement } = changesBetween(before, after, detail.unreadable);
   const chosen = scales().map(([i]) => results[i]);
   const [wrote, rewarded] = ["wrote", "rewarded"].map((key) => chosen.map((result) => result[key]).filter(Boolean));
-  const agreement = test("agreement", (side) => side.agreement());
   const found = [
     wrote.length && `comments were ${listed(wrote)}`,
     rewarded.length && `votes moved towards ${listed(rewarded)} comments`,
