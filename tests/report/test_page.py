@@ -128,7 +128,8 @@ def test_a_replay_shows_its_caveats_examples_and_distilled_curves_and_no_names(p
     assert "flyer" not in replay.html
 
     page.goto(f"{(tmp_path / 'report.html').as_uri()}#community=kites")
-    expect(page.locator("#caveats")).to_contain_text("60 comments (8 Jan 2022). They count for normness only")
+    expect(page.locator("#caveats")).to_contain_text("of 8 Jan 2022. Those (60) count for normness only")
+    expect(page.locator("#badges")).to_contain_text("Agreement: no recent votes")
     expect(page.locator("#examples")).to_contain_text("Thank you so much, [name] and [name]! <3")
     expect(page.locator("#curves .card", has_text="Humor")).to_contain_text("150 rewrites")
     assert page.evaluate("charts.map(chart => chart.data.datasets[0].data)") == [values]

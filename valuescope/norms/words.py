@@ -88,17 +88,17 @@ def unvoted(periods: Sequence[tuple[int, int, int]]) -> str | None:
     """From each period's start, end and comments without votes. The largest are named.
 
     >>> unvoted([(0, 2 * 86400, 1500)])  # doctest: +NORMALIZE_WHITESPACE
-    'Votes never matured for 1,500 comments (1 Jan 1970 to 2 Jan 1970). They count for normness only: for how
-    members write, and not for what is rewarded.'
+    'Votes never matured for most comments of 1 Jan 1970 to 2 Jan 1970. Those (1,500) count for normness only: for
+    how members write, and not for what is rewarded.'
     """
     if not periods:
         return None
     largest = sorted(sorted(periods, key=lambda period: -period[2])[:MOST_NAMED])
     spans = [" to ".join(dict.fromkeys([_date(start), _date(end - 1)])) for start, end, _ in largest]
-    spans += [f"{len(periods) - MOST_NAMED} more"] * (len(periods) > MOST_NAMED)
+    spans += ["other days"] * (len(periods) > MOST_NAMED)
     return (
-        f"Votes never matured for {_comments(sum(period[2] for period in periods))} ({listed(spans)}). "
-        "They count for normness only: for how members write, and not for what is rewarded."
+        f"Votes never matured for most comments of {listed(spans)}. Those ({sum(each[2] for each in periods):,}) "
+        "count for normness only: for how members write, and not for what is rewarded."
     )
 
 

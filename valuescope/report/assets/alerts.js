@@ -1,5 +1,4 @@
 // Alerts, notices, dated events and the watch list of one community.
-const STATUS = { firing: "Open", resolved: "Over", new_normal: "New normal" };
 const ALERTS_SHOWN = 3;
 const MEASURES = {
   "mean normness": (scale) => `the average comment, from 0 (${scale.poles[0]}) to 1 (${scale.poles[1]})`,
@@ -10,10 +9,15 @@ const MEASURES = {
 };
 const moment = (iso) => `${date(seconds(iso))}, ${iso.slice(11, 16)} UTC`;
 
+function status({ status, severity, ended_at: ended }) {
+  if (status === "firing") return severity === "info" ? "Notice" : "Open";
+  return status === "resolved" ? `Ended ${date(seconds(ended))}` : "Now the new normal";
+}
+
 function changed(change) {
   const scale = data.dimensions.find((each) => each.name === change.dimension);
   const what = MEASURES[change.measure]?.(scale, change) ?? change.measure;
-  return [capital(scale ? `${scale.name}: ${what}` : what), change.baseline.toFixed(2), change.current.toFixed(2)];
+  return [capital(scale ? `${scale.name}: ${what}` : what), fixed(change.baseline), fixed(change.current)];
 }
 
 function alertDetails(alert, { name, detail }) {
@@ -22,7 +26,7 @@ function alertDetails(alert, { name, detail }) {
   const text = (comment) => Object.hasOwn(detail.cited ?? {}, comment.id) && detail.cited[comment.id];
   const [quoted, linked] = [comments.filter(text), comments.filter((comment) => comment.url && !text(comment))];
   const made = fold(`alert-${alert.id}`,
-    [span(`badge ${open ? "alarm" : ""}`, alert.severity === "info" ? "Notice" : STATUS[alert.status]), " ", alert.summary],
+    [span(`badge ${open ? "alarm" : ""}`, status(alert)), " ", alert.summary],
     note(`Raised ${moment(alert.fired_at)}, on ${counted(size, "comment")}.`, alert.ended_at && ` Ended ${moment(alert.ended_at)}.`),
     table(["What moved", "Usually", open ? "Now" : "Then"], ...changes.map(changed)),
     ...(threads.length ? [element("h4", {}, "Threads that contribute most"), list(threads.map((t) => link(t.title ?? t.id, t.url)))] : []),

@@ -44,7 +44,7 @@ function draw(canvas, { labels, datasets, x, y, axis, title, spanGaps = false, m
   Chart.defaults.color = colour("muted");
   Chart.defaults.font.family = getComputedStyle(document.body).fontFamily;
   const grid = { color: (context) => colour(context.tick?.value === 0 ? "muted" : "line") };
-  const label = (item) => `${item.dataset.label}: ${item.parsed.y.toFixed(2)}`;
+  const label = (item) => `${item.dataset.label}: ${fixed(item.parsed.y)}`;
   return new Chart(canvas, {
     type: "line",
     data: { labels, datasets },

@@ -6,9 +6,11 @@ const TREND_POINTS = 200;
 const WEEKLY_FROM = 35; // days of history, below which trends are daily
 const SKIPPED = { deleted: "deleted", removed: "removed", automoderator: "by AutoModerator", empty: "empty", duplicate: "repeated", late: "too late", over_limit: "over the limit" };
 
-function badges({ open, learning }) {
+function badges({ open, learning, detail }) {
+  const unvoted = detail.unvoted.at(-1)?.end >= detail.periods.all.voted_span?.[1];
   return Object.entries(SUBJECTS).map(([kind, subject]) =>
     open.some((alert) => alert.kind === kind) ? span("badge alarm", `⚠ ${capital(subject)} ${subject === "agreement" ? "falling" : "changing"}`)
+      : unvoted && subject !== "writing" ? span("badge thin", `${capital(subject)}: no recent votes`)
       : learning.includes(kind) ? span("badge thin", `${capital(subject)}: still learning`) : span("badge", `✓ ${capital(subject)} steady`));
 }
 
@@ -94,7 +96,7 @@ function showLearning({ in_use: own, curve }) {
   fill("learning");
   fill("learner-legend", plot && legend(names));
   card("learning", `Predictions now come from ${own ? "this community's own" : "the general"} model`,
-    last ? `On the latest ${counted(last.votes, "comment")}, which neither had seen, its own model reached ${last.own.toFixed(2)} and the general one ${last.general.toFixed(2)}.`
+    last ? `On the latest ${counted(last.votes, "comment")}, which neither had seen, its own model reached ${fixed(last.own)} and the general one ${fixed(last.general)}.`
       : "There are too few mature votes to test them yet.", plot,
     note("A correlation of 0 is guessing, and 1 is perfect. Votes are mostly luck and timing, so low values are usual. " +
       "The community's own model is used only while it has been the better."));
@@ -151,9 +153,10 @@ function showTrends({ timeline, alerts, notes, unvoted }) {
   const kept = ends.filter((_, i) => (ends.length - 1 - i) % Math.ceil(ends.length / TREND_POINTS) === 0);
   const stretches = kept.map((day) => new Stretch(timeline, day + step - width, day + step));
   const times = kept.map((day) => (day + step - 1) * DAY);
-  const gaps = measure === "writing" ? [] : unvoted.map(({ start, end }) => ({ at: start, until: end - DAY, tone: "muted" }));
-  $("trend-note").textContent = `${trend.about} Each point covers ${width > 1 ? `the ${width} days up to it` : "a day"}${all ? "" : " of the last 28"}. ` +
-    `Red stretches are alerts${gaps.length ? ", and grey ones have no mature votes" : ""}.` +
+  const gaps = measure === "writing" ? [] : unvoted.map(({ start, end }) => ({ at: start - DAY / 2, until: end - DAY / 2, tone: "muted" }));
+  $("trend-note").textContent = `${trend.about} Each point covers ${width > 1 ? `the ${width} days up to it` : "a day"}${all ? "" : " of the last 28"}.` +
+    (alerts.some((alert) => alert.kind === trend.kind) ? " A red stretch after a dashed line is an alert." : "") +
+    (gaps.length ? " A grey stretch lacks mature votes." : "") +
     (strays ? ` The charts leave out ${counted(strays, "scattered day")} before ${date(busy[0] * DAY)}.` : "");
   fill("trends");
   for (const [i, dimension] of measure === "agreement" ? [[]] : scales()) {
@@ -170,7 +173,7 @@ function showTrends({ timeline, alerts, notes, unvoted }) {
     const y = { min: Math.floor((least - room) * unit) / unit, max: Math.ceil((most + room) * unit) / unit, ticks: { maxTicksLimit: 6, includeBounds: false } };
     const title = dimension ? heading(dimension) : "Agreement";
     const plot = known.length > 1 && ((canvas) => trendChart(canvas, times, line(title, values, 0, lows, highs), trend.axis(dimension), marks, y));
-    card("trends", title, plot ? `Latest ${known.at(-1).toFixed(2)}, typically ${known.toSorted((a, b) => a - b)[known.length >> 1].toFixed(2)}.` : "Too little history for a trend.", plot).classList.add("trend");
+    card("trends", title, plot ? `Latest ${fixed(known.at(-1))}, typically ${fixed(known.toSorted((a, b) => a - b)[known.length >> 1])}.` : "Too little history for a trend.", plot).classList.add("trend");
   }
 }
 

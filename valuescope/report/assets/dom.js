@@ -28,6 +28,7 @@ function table(head, ...rows) {
 }
 
 const whole = (count) => count.toLocaleString("en");
+const fixed = (value) => value.toFixed(2).replace("-0.00", "0.00");
 const counted = (count, noun) => `${whole(count)} ${noun}${count === 1 ? "" : "s"}`;
 const percent = (share) => (share > 0 && share < 0.005 ? "<1%" : `${Math.round(100 * share)}%`);
 const capital = (text) => text[0].toUpperCase() + text.slice(1);
@@ -39,7 +40,7 @@ const isoDate = (seconds) => new Date(seconds * 1000).toISOString().slice(0, 10)
 const seconds = (iso) => Date.parse(iso) / 1000;
 const heading = (dimension) => `${capital(dimension.name)}: ${dimension.poles.join(" to ")}`;
 const ranged = (value, low, high) =>
-  value == null ? "no value" : value.toFixed(2) + (low == null ? "" : ` (${low.toFixed(2)} to ${high.toFixed(2)})`);
+  value == null ? "no value" : fixed(value) + (low == null ? "" : ` (${fixed(low)} to ${fixed(high)})`);
 
 // The chosen scales, each with its place among all of them.
 const scales = () => [...data.dimensions.entries()].filter(([, each]) => ["", each.name].includes($("dimension").value));

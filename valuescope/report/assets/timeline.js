@@ -56,7 +56,7 @@ class Stretch {
     const square = mean(this.voted, (i) => cells(voted[i], 0), (i) => powers[i][0], sum(this.voted.map((i) => powers[i][1])) / this.votes);
     const variance = square && square.value - this.reward(0).value ** 2;
     if (!(variance > 1e-4)) return null;
-    return { value: -Math.log(variance), independent: square.independent / variance ** 2, shifts: square.shifts.map((s) => s / variance) };
+    return { ...square, value: -Math.log(variance), independent: square.independent / variance ** 2, shifts: square.shifts.map((s) => s / variance) };
   }
 }
 
@@ -69,16 +69,22 @@ function mean(steps, countOf, totalOf, square) {
   if (count < data.least) return null;
   const value = sum(totals) / count;
   const shifts = totals.map((total, b) => (total - value * counts[b]) / Math.max(count - counts[b], 1) * Math.sqrt((size - 1) / size));
-  return { value, count, shifts, independent: Math.max(square - value ** 2, 0) / (count - 1) };
+  const freedom = Math.max(count ** 2 / sum(counts.map((each) => each ** 2)) - 1, 3); // fewer where blocks differ in size
+  return { value, count, shifts, freedom, independent: Math.max(square - value ** 2, 0) / (count - 1) };
 }
 
 const minus = (a, b) =>
-  a && b && { value: a.value - b.value, independent: a.independent + b.independent, shifts: a.shifts.map((shift, i) => shift - b.shifts[i]) };
+  a && b && {
+    value: a.value - b.value,
+    independent: a.independent + b.independent,
+    shifts: a.shifts.map((shift, i) => shift - b.shifts[i]),
+    freedom: Math.min(a.freedom, b.freedom),
+  };
 const variance = (estimate) => Math.max(estimate.independent, sum(estimate.shifts.map((shift) => shift ** 2)));
 
 function interval(estimate, scale = (value) => value) {
   if (!estimate) return { value: null, low: null, high: null };
-  const freedom = estimate.shifts.length > 1 ? Math.max(estimate.shifts.length - 1, 3) : Infinity;
+  const freedom = estimate.shifts.length > 1 ? estimate.freedom : Infinity;
   const margin = critical(data.t, freedom) * Math.sqrt(variance(estimate));
   return { value: scale(estimate.value), low: scale(estimate.value - margin), high: scale(estimate.value + margin) };
 }
@@ -89,7 +95,7 @@ function differs(before, after, least) {
   const sides = [before, after];
   if (sides.some((side) => !side || side.shifts.length < LEAST_BLOCKS)) return null;
   const total = sum(sides.map(variance));
-  const freedom = total ** 2 / sum(sides.map((side) => variance(side) ** 2 / (side.shifts.length - 1)));
+  const freedom = total ** 2 / sum(sides.map((side) => variance(side) ** 2 / side.freedom));
   const change = after.value - before.value;
   return Math.abs(change) > Math.max(least, critical(data.t_of_many, freedom || 1) * Math.sqrt(total)) ? Math.sign(change) : 0;
 }
