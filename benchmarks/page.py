@@ -26,12 +26,14 @@ from valuescope.stream.service import new_registry
 SHUFFLED = """(rounds) => {
   let seed = 1;
   const random = () => (seed = seed * 48271 % 2147483647);
-  return data.communities.filter((each) => each.detail.timeline.days.length >= 250 && each.comments > 20000).map(({ label, detail }) => {
+  const long = data.communities.filter((each) => each.detail.timeline.days.length >= 250 && each.comments > 20000);
+  return long.map(({ label, detail }) => {
     let found = 0;
     for (let round = 0; round < rounds; round++) {
       const order = detail.timeline.days.map((_, i) => [random(), i]).sort((a, b) => a[0] - b[0]).map(([, i]) => i);
-      const rows = Object.entries(detail.timeline).map(([key, value]) => [key, key === "step" ? 1 : order.map((i) => value[i])]);
-      const timeline = { ...Object.fromEntries(rows), days: [...order.keys()] };
+      const { step, ...lists } = detail.timeline;
+      const rows = Object.entries(lists).map(([key, values]) => [key, order.map((i) => values[i])]);
+      const timeline = { ...Object.fromEntries(rows), step, days: [...order.keys()] };
       const { results, agreement } = changesBetween(new Stretch(timeline, 0, 28), new Stretch(timeline, 28, 56));
       found += Boolean(agreement || results.some((each) => each.writing || each.reward));
     }

@@ -68,6 +68,7 @@ def test_the_live_page_has_trends_that_survive_a_restart_and_drops_a_deleted_com
     live.send(clocks=[Clock("Kites", START + 3 * DAY)])
     state = live.board.state(0)
     assert not live.quotes() and b"It flew" not in state
+    assert "It flew" in services.get(live.origin)
     page.clock.run_for(10_000)
     expect(page.locator("#trends canvas")).to_have_count(6)
     expect(page.locator("#examples")).not_to_contain_text("idiot")

@@ -17,6 +17,7 @@ from valuescope.stream.server import HTML, JSON, Guarded, Refusal, Request
 if TYPE_CHECKING:
     from valuescope.models.scorer import Scorer
 
+FEW = 5  # so many communities come with the page; of more, each is fetched when it is chosen
 LONGEST_DRAFT = 10_000
 DRAFTS_A_MINUTE = 30  # from everybody together: they share the scorer with the feed
 
@@ -51,8 +52,16 @@ def routes(
 ) -> dict[str, Guarded]:
     """`overview` gives `headlines` and any flags for `page.data`. `detail` takes a community's key."""
 
-    def data(_: Request) -> bytes:
-        return page.data(scorer.bundle.dimensions, bundle=scorer.bundle.id, live=True, **overview())
+    def data(found: Plain) -> bytes:
+        return page.data(scorer.bundle.dimensions, bundle=scorer.bundle.id, live=True, **found)
+
+    def whole(_: Request) -> bytes:
+        found = overview()
+        if len(headlines := found["headlines"]) <= FEW:
+            found = found | {
+                "headlines": [each | {"detail": detail(community_key(each["name"]))} for each in headlines]
+            }
+        return page.render(data(found))
 
     def community(request: Request) -> bytes:
         if (found := detail(community_key(request.query.get("name", "")))) is None:
@@ -60,8 +69,8 @@ def routes(
         return msgspec.json.encode(found)
 
     return {
-        "/": Guarded(HTML, lambda request: page.render(data(request))),
-        "/data.json": Guarded(JSON, data),
+        "/": Guarded(HTML, whole),
+        "/data.json": Guarded(JSON, lambda _: data(overview())),
         "/community.json": Guarded(JSON, community),
         "/draft": Guarded(JSON, Drafts(scorer).answer, "POST"),
     }
