@@ -3,9 +3,16 @@
 import numpy as np
 import polars as pl
 
+from valuescope.errors import ValuescopeError
 from valuescope.events import DAY, SKETCH, SKETCH_UNIT
 
-SCALARS = 10
+# The paper's input variants, each of which includes those before it. A bundle's heads read all but the author.
+INPUTS = COMMENT, POST, TIME, AUTHOR = "comment", "post", "time", "author"
+# Counted in the raw text, since the encoder sees no link's target and little of a long comment.
+MARKS = ("://", r"//(?:twitter|x)\.com/", r"\?", "!", "\n", "[0-9]+")
+_SCALAR_INPUTS = (POST, *[TIME] * 5, *[COMMENT] * (len(MARKS) + 3))
+SCALARS = len(_SCALAR_INPUTS)
+TITLE_SCALE = 0.3  # titles are few, so their weights are held nearer to zero
 OWN = "community/"  # with a community's key, names the tensor of its head
 
 
@@ -18,6 +25,9 @@ class Heads:
     def __init__(self, tensors: dict[str, np.ndarray], width: int) -> None:
         tensors = blank(width) | tensors
         own = {name.removeprefix(OWN): weight for name, weight in tensors.items() if name.startswith(OWN)}
+        shapes = {weight.shape for weight in (tensors["weight"], *own.values())}
+        if shapes != {(2 * width + SCALARS,)} or tensors["sketch"].shape != (SKETCH, width + 1):
+            raise ValuescopeError("the bundle's preference heads do not fit its encoder; export it again")
         self._rows = {key: row for row, key in enumerate(own, 1)}
         self._weights = np.array([tensors["weight"], *own.values()], np.float64)
         self._sketch = tensors["sketch"].astype(np.float64)
@@ -40,17 +50,28 @@ def blank(width: int) -> dict[str, np.ndarray]:
     return {"weight": np.zeros(2 * width + SCALARS), "sketch": np.zeros((SKETCH, width + 1))}
 
 
+def width_of(features: np.ndarray) -> int:
+    return (features.shape[1] - SCALARS) // 2
+
+
+def scale(width: int, inputs: str) -> np.ndarray:
+    """How freely each feature's weight may move in a fit: not at all where the variant does not read it."""
+    read = INPUTS[: INPUTS.index(inputs) + 1]
+    title = np.full(width, TITLE_SCALE * (POST in read))
+    return np.concatenate([np.ones(width), title, np.isin(_SCALAR_INPUTS, read)])
+
+
 def features(comments: pl.DataFrame, text: np.ndarray, title: np.ndarray, length: np.ndarray) -> np.ndarray:
     """The embeddings of text and title (zeros where there is none), then `SCALARS` more columns."""
     time = comments["created_utc"].to_numpy()
     delay = (comments["created_utc"] - comments["post_created_utc"]).cast(pl.Float64).to_numpy()
     has_post = ~np.isnan(delay)
     delay = np.where(has_post, np.log1p(np.clip(delay, 0, 7 * DAY)) - np.log(DAY / 6), 0)
-    top_level = (comments["parent"] == comments["thread"]).fill_null(False).to_numpy()
     norms = np.linalg.norm(text, axis=1) * np.linalg.norm(title, axis=1)
     on_topic = np.einsum("ij,ij->i", text, title) / np.maximum(norms, 1e-9)
     hour = 2 * np.pi * (time % DAY) / DAY
     size = np.log1p(length) - 4.5
     time_of_day = np.nan_to_num([np.sin(hour), np.cos(hour)])  # zeros for a text with no time
-    scalars = [on_topic, has_post, delay, top_level, delay * size, *time_of_day, size, size**2]
+    marks = comments.select(pl.col("text").str.count_matches(mark).log1p().alias(mark) for mark in MARKS).to_numpy()
+    scalars = [on_topic, has_post, delay, delay * size, *time_of_day, marks, size, size**2]
     return np.column_stack([text, title, *scalars, np.ones(len(text))])
