@@ -60,7 +60,7 @@ def test_training_preference_learns_a_communitys_taste_and_leaves_normness_alone
     assert main(["train", "preference", str(comments), str(posts), "--out", str(tmp_path / "bundle")]) == 0
     bundle = Bundle.load(tmp_path / "bundle")
     assert bundle.id != Bundle.load().id
-    assert bundle.manifest.measurements["preference"]["test"]["all"]["spearman"] > 0.4
+    assert bundle.manifest.measurements["preference"]["test"]["simulated-clockmakers"]["spearman"] > 0.4
     texts = [PHRASES[style][0].format(thing="clock") for style in ("expert", "joke")]
     trained = valuescope.score(texts, bundle=bundle.folder)
     assert trained["preference"][0] > trained["preference"][1] + 0.5

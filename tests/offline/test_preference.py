@@ -79,12 +79,16 @@ def test_no_author_and_no_draft_is_left(trained):
     assert {path.name for path in trained.folder.parent.iterdir()} == {"bundle", "dump.ndjson"}
 
 
-def test_evaluating_repeats_what_training_recorded(trained, votes):
-    found = preference.evaluate(Scorer(trained, "cpu"), votes.filter(community="Kind"))["Kind"]
+def test_evaluating_repeats_what_training_recorded(trained, tmp_path, capsys):
+    dump = write(tmp_path / "kind.ndjson", community("Kind", KIND))
+    arguments = ["--votes", dump, "--bundle", trained.folder, "--out", tmp_path / "card.md", "--json"]
+    assert main(["evaluate", *map(str, arguments)]) == 0
+    found = json.loads(capsys.readouterr().out)["preference"]["Kind"]
     recorded = trained.manifest.measurements["preference"]["test"]["Kind"]
     assert found["spearman"] == pytest.approx(recorded["spearman"], abs=0.01)
     ours, theirs = (each["pairs"][accuracy.ACROSS]["accuracy"]["bundle"] for each in (found, recorded))
     assert ours == pytest.approx(theirs, abs=0.2)
+    assert f"| {ours[0]} ({ours[1]} to {ours[2]}) |" in (tmp_path / "card.md").read_text()
 
 
 def test_the_test_fifth_has_the_latest_whole_threads_and_teaches_nothing(scorer, votes):

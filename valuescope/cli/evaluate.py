@@ -7,16 +7,20 @@ from pathlib import Path
 
 from valuescope import api
 from valuescope.cli.options import options_of
+from valuescope.cli.preference import show
 from valuescope.cli.printing import columns, printable
 from valuescope.export_onnx import card
 from valuescope.files import replacing
 from valuescope.models.bundle import CARD, Bundle
+from valuescope.offline import preference
 from valuescope.offline.evaluation import accuracy
 from valuescope.offline.evaluation.bundle import evaluate as measure
+from valuescope.stream import inputs, progress
 
 
 def evaluate(args: Namespace) -> None:
-    config = options_of(args).config
+    options = options_of(args)
+    config = options.config
     bundle = Bundle.load(config.bundle)
     peers: dict[str, accuracy.Score] = {}
     if args.toxicity and args.labels:
@@ -28,6 +32,9 @@ def evaluate(args: Namespace) -> None:
 
     measured = bundle.manifest.measurements
     measured["evaluation"] = measured.get("evaluation", {}) | {key: rows for key, rows in found.items() if rows}
+    found["preference"] = _preference(args.votes, options) if args.votes else {}
+    if "preference" in measured:
+        measured["preference"]["test"] |= found["preference"]
     out = args.out or (bundle.folder / CARD if args.bundle else Path("model-card.md"))
     with replacing(out) as draft:
         draft.write_text(card.render(bundle), encoding="utf-8")
@@ -39,4 +46,11 @@ def evaluate(args: Namespace) -> None:
     for header, rows in (card.accuracy_table(found["accuracy"]), card.gaps_table(found["gaps"])):
         if rows:
             print(columns([[*map(printable, row)] for row in (header, *rows)]), end="\n\n")
+    show(found["preference"])
     print(f"Wrote the model card {out}")
+
+
+def _preference(paths: list[Path], options: inputs.Options) -> dict[str, dict]:
+    votes = preference.sample(inputs.open_dump(paths, options, extras=preference.EXTRAS))
+    with progress.bar("Encoding", len(votes), shown=True) as bar:
+        return preference.evaluate(inputs.open_scorer(options), votes, bar.update)

@@ -8,7 +8,7 @@ from valuescope.cli.printing import columns, printable
 from valuescope.errors import ValuescopeError
 from valuescope.export_onnx import build, card
 from valuescope.models.bundle import Bundle
-from valuescope.offline.preference import sample
+from valuescope.offline.preference import EXTRAS, sample
 from valuescope.offline.training import labels, unlabelled
 from valuescope.stream import inputs, progress
 
@@ -56,7 +56,7 @@ def _print_agreement(agreement: dict[str, dict[str, float]]) -> None:
 def export(args: Namespace) -> None:
     credit = args.credit.read_text(encoding="utf-8") if args.credit else ""
     options = options_of(args)
-    votes = sample(inputs.open_dump(args.files, options), args.per_community)
+    votes = sample(inputs.open_dump(args.files, options, extras=EXTRAS), args.per_community)
     with progress.bar("Encoding", len(votes), shown=True) as bar:
         bundle = build.export(
             args.checkpoint,

@@ -3,6 +3,7 @@
 from statistics import mean
 
 from valuescope.models.bundle import CARD, Bundle
+from valuescope.offline.preference import card_section
 
 Table = tuple[list[str], list[list[str]]]
 ACCURACY = """\
@@ -47,7 +48,7 @@ def render(bundle: Bundle) -> str:
     gaps = measured.get("evaluation", {}).get("gaps")
     sections.append(GAPS + (_table(*gaps_table(gaps)) if gaps else "Unmeasured: run `valuescope evaluate`.\n"))
     if preference := measured.get("preference"):
-        sections.append(_preference(preference))
+        sections.append(card_section(preference))
     if credit := measured.get("credit"):
         sections.append(f"## Data and credit\n\n{credit['text'].strip()}\n")
     sections.append(LIMITS.format(max_tokens=bundle.manifest.max_tokens))
@@ -96,15 +97,6 @@ def gaps_table(measured: list[dict]) -> Table:
     form = "{dimension}|{identity_gap:.3f}|{furthest_term}, {furthest_offset:+.3f}|{dialect_offset:+.3f}"
     header = ["Dimension", "Identity gap", "Furthest term", "Dialect offset"]
     return header, [form.format(**row).rsplit("|", 3) for row in measured]
-
-
-def _preference(measured: dict) -> str:
-    rows = [[f"`{name}`", f"{row['comments']:,}", f"{row['spearman']:.3f}"] for name, row in measured["test"].items()]
-    return (
-        f"## Preference\n\nRidge regression on text, post title and timing, fitted to {measured['trained_on']:,} "
-        f"comments of {measured['communities']} communities. It predicts\nvotes after exposure is taken away. "
-        "The test comments are the latest fifth of each community.\n\n"
-    ) + _table(["Community", "Test comments", "Spearman"], rows)
 
 
 def _table(header: list[str], rows: list[list[str]]) -> str:

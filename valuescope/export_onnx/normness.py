@@ -77,7 +77,7 @@ def export_normness(
             "bundle": _apply(new_head, encoder.embed(held_out.texts)),
         }
         measured |= _validate(held_out, [dimension.name for dimension in dimensions], scores)
-    blank = {"weight": np.zeros(2 * head["weight"].shape[1] + preference.SCALARS)}
+    blank = preference.blank(head["weight"].shape[1])
     manifest = Manifest(FORMAT, MAX_TOKENS, [*dimensions, labels.standard_dimensions()[-1]], {"normness": measured})
     Bundle(folder, manifest, new_head | {"quantiles": quantiles}, blank).save()
     return Bundle.load(folder)

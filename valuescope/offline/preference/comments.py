@@ -18,7 +18,7 @@ from valuescope.sources.dump import Dump
 
 log = logging.getLogger(__name__)
 EXTRAS = ("author", "edited", "top_level", "score_age")  # that the dump must be opened with
-LEAST_COMMENTS = 500
+LEAST_COMMENTS, PER_COMMUNITY = 500, 20_000
 TRAIN, VALIDATION, TEST = range(3)
 SPLIT = 0.65, 0.8
 AGES = pl.Schema({"id": pl.String, "min_age_s": pl.Float64, "max_age_s": pl.Float64})
@@ -36,7 +36,11 @@ _EXCLUDED = (
 
 
 def sample(
-    dump: Dump, per_community: int, ages: pl.DataFrame | None = None, keep_young: bool = False, seed: int = 0
+    dump: Dump,
+    per_community: int = PER_COMMUNITY,
+    ages: pl.DataFrame | None = None,
+    keep_young: bool = False,
+    seed: int = 1,
 ) -> pl.DataFrame:
     """Up to `per_community` comments of each, drawn evenly, with these columns added.
 
@@ -69,7 +73,7 @@ def read_ages(paths: Sequence[Path]) -> pl.DataFrame:
 
 
 def _draw(days: Iterator[Day], most: int, random: np.random.Generator, excluded: Counter[str]) -> pl.DataFrame:
-    exposure, yesterday, kept, history = Exposure(), None, [], []
+    exposure, yesterday, kept, history, eligible = Exposure(), None, [], [], []
     for day in days:
         yesterday = yesterday if yesterday and yesterday.end == day.start else None
         votes = exposure.adjust(day, yesterday)
@@ -80,16 +84,21 @@ def _draw(days: Iterator[Day], most: int, random: np.random.Generator, excluded:
         history.append(context.outline(rows))
         excluded.update(rows["why"].drop_nulls())
         kept.append(rows.filter(pl.col("why").is_null()))
+        eligible.append(kept[-1].select("thread", "post_created_utc", "created_utc"))
         if sum(map(len, kept)) > 2 * most:
             kept = [pl.concat(kept).bottom_k(most, by="draw")]
         yesterday = day
     rows = pl.concat(kept).bottom_k(most, by="draw").drop("draw", "why").sort("created_utc", "id")
-    return _split(context.describe(rows, pl.concat(history))) if len(rows) else rows
+    return _split(context.describe(rows, pl.concat(history)), pl.concat(eligible)) if len(rows) else rows
 
 
-def _split(rows: pl.DataFrame) -> pl.DataFrame:
-    """By the time of the post; without one, of the thread's first comment; without a thread, of the comment."""
+def _split(rows: pl.DataFrame, eligible: pl.DataFrame) -> pl.DataFrame:
+    """By the time of the post; without one, of the thread's first comment; without a thread, of the comment.
+
+    The edges come from all the `eligible` comments, so that no draw tests on what another learned from.
+    """
     first = pl.coalesce("post_created_utc", "created_utc").min().over("thread")
-    opened = rows.select(pl.when(pl.col("thread").is_null()).then("created_utc").otherwise(first)).to_series()
-    edges = np.quantile(opened, SPLIT, method="higher")
-    return rows.with_columns(split=np.searchsorted(edges, opened, "right"))
+    opened = pl.when(pl.col("thread").is_null()).then("created_utc").otherwise(first)
+    times = pl.concat([rows.select(eligible.columns), eligible]).select(opened).to_series()
+    edges = np.quantile(times[len(rows) :], SPLIT, method="higher")
+    return rows.with_columns(split=np.searchsorted(edges, times[: len(rows)], "right"))

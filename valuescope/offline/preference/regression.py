@@ -34,7 +34,7 @@ def ridge(
     tried = np.array([_solve(train, penalty, scale, prior[0]) for penalty in PENALTIES])
     errors = np.concatenate([tried, -np.ones((*tried.shape[:2], 1))], 2)
     penalty, share = np.unravel_index(((errors @ centred) * errors).sum(2).argmin(), tried.shape[:2])
-    return np.array([tried[penalty, share], _solve(train + held, PENALTIES[penalty], scale, prior[1])[share]])
+    return np.array([tried[penalty, share], _solve(train + held, PENALTIES.item(penalty), scale, prior[1])[share]])
 
 
 def trees(features: np.ndarray, target: np.ndarray, rows: Rows) -> np.ndarray:
