@@ -11,19 +11,12 @@ from valuescope.norms import words
 from valuescope.norms.alerts import message
 from valuescope.norms.alerts.detector import WARM_UP
 from valuescope.norms.day import days_of
+from valuescope.offline import plants
 from valuescope.offline.backtest import Plan
 from valuescope.offline.backtest import backtest as run
 from valuescope.stream import inputs, progress
 
 ORDERS = {"days_shuffled": "days shuffled", "weeks_shuffled": "weeks shuffled", "real_order": "real order"}
-PLANTED = {
-    "normness": "normness by 0.5 sd, alone",
-    "normness_together": "normness by 0.5 sd, with its correlates",
-    "correlation": "correlation with votes by 0.3",
-    "variance": "vote variance doubled",
-    "burst": "burst of 1 sd, alone",
-    "burst_together": "burst of 1 sd, with its correlates",
-}
 
 
 def backtest(args: Namespace) -> None:
@@ -57,7 +50,7 @@ def _text(result: dict[str, Any]) -> str:
         rates = (row["alerts_a_year"][order] for row in rows)
         table.append([f"  {label}", *("-" if rate is None else f"{rate:.2f}" for rate in rates)])
     table.append(["Planted shifts: found, median delay", *[""] * len(rows)])
-    for what, label in PLANTED.items():
+    for what, label in plants.LABELS.items():
         if ours := rows[0]["planted"].get(what):
             table.append([f"  {label} ({ours['trials']})", *(_found(row["planted"].get(what)) for row in rows)])
     return "\n".join([*lines, "", columns(table), ""])

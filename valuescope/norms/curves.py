@@ -16,7 +16,7 @@ from valuescope.norms.sums import BINS, Sums
 LEAST_COMMENTS = 20  # for any value
 MANY_GROUPS = 8  # for threads to be the unit of an interval
 FLAT_RISK = 0.05  # of calling any of a window's flat curves sloped
-AT_ONCE = 64  # windows, whose arrays then stay in the processor's cache
+AT_ONCE = 128  # windows, whose arrays then stay in the processor's cache
 CENTRES = (np.arange(BINS) + 0.5) / BINS
 _CENTRES = CENTRES[:, None]
 _FIRST, _SECOND = np.triu_indices(BINS, 1)  # of each pair of bins

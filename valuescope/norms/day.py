@@ -55,6 +55,7 @@ class Day:
         self.number, self.dimensions = number, dimensions
         self.start, self.end = number * DAY, (number + 1) * DAY
         self._rows, self._part = comments if isinstance(comments, _Rows) else _Rows(comments), part
+        self._changes: dict[str, pl.Series] = {}
         self.time = self.array("created_utc")
 
     @classmethod
@@ -68,19 +69,24 @@ class Day:
         return len(self.time)
 
     def before(self, time: int) -> "Day":
-        first = self._part.start or 0
-        return Day(self.number, self._rows, self.dimensions, slice(first, first + self.time.searchsorted(time)))
+        first, count = self._part.start or 0, int(self.time.searchsorted(time))
+        day = Day(self.number, self._rows, self.dimensions, slice(first, first + count))
+        return day.changed(*(column[:count] for column in self._changes.values()))
 
-    def changed(self, *columns: pl.Expr | pl.Series) -> "Day":
-        return Day(self.number, self.comments.with_columns(*columns), self.dimensions)
+    def changed(self, *columns: pl.Series) -> "Day":
+        """The same comments with other scores or votes."""
+        day = Day(self.number, self._rows, self.dimensions, self._part)
+        day._changes = self._changes | {column.name: column for column in columns}
+        return day
 
     @cached_property
     def comments(self) -> pl.DataFrame:
-        return self._rows.table[self._rows.order[self._part]]
+        table = self._rows.table[self._rows.order[self._part]]
+        return table.with_columns(*self._changes.values()) if self._changes else table
 
     def array(self, name: str) -> np.ndarray:
         """A column, or one of `_DERIVED`. It is shared, and must not be written to."""
-        return self._rows[name][self._part]
+        return self._changes[name].to_numpy() if name in self._changes else self._rows[name][self._part]
 
     def column(self, name: str) -> np.ndarray:
         """A numeric column, with NaN for null."""

@@ -15,6 +15,16 @@ NORMNESS, CORRELATION, VARIANCE, BURST = "normness", "correlation", "variance", 
 # In these the other dimensions follow, as far as they are correlated with the one that moves.
 TOGETHER, BURST_TOGETHER = "normness_together", "burst_together"
 BURSTS = BURST, BURST_TOGETHER
+SHIFT, BURST_SHIFT = 0.5, 1  # standard deviations of single comments
+CORRELATION_SHIFT, VARIANCE_FACTOR = 0.3, 2
+LABELS = {
+    NORMNESS: f"normness by {SHIFT} sd, alone",
+    TOGETHER: f"normness by {SHIFT} sd, with its correlates",
+    CORRELATION: f"correlation with votes by {CORRELATION_SHIFT}",
+    VARIANCE: f"vote variance times {VARIANCE_FACTOR}",
+    BURST: f"burst of {BURST_SHIFT} sd, alone",
+    BURST_TOGETHER: f"burst of {BURST_SHIFT} sd, with its correlates",
+}
 
 
 def shuffled(days: Sequence[Day], random: np.random.Generator, block: int = 1) -> list[Day]:
@@ -53,12 +63,12 @@ class Plant:
             return day
         if self.what in (NORMNESS, TOGETHER, *BURSTS):
             variance = max(covariance[self.dimension, self.dimension], 1e-9)
-            wanted = (1 if self.what in BURSTS else 0.5) * np.sqrt(variance)
+            wanted = (BURST_SHIFT if self.what in BURSTS else SHIFT) * np.sqrt(variance)
             size = _solve(lambda by: self.sign * ((x[rows] + self.sign * by).clip(0, 1) - x[rows]).mean() - wanted, 1)
             alone = np.eye(len(covariance))[self.dimension]
             direction = covariance[self.dimension] / variance if self.what in (TOGETHER, BURST_TOGETHER) else alone
             values = (day.normness + np.outer(rows, self.sign * size * direction)).clip(0, 1)
-            return day.changed(*pl.DataFrame(values.astype(np.float32), list(day.dimensions), orient="row"))
+            return day.changed(*map(pl.Series, day.dimensions, values.T.astype(np.float32)))
 
         votes = day.column("votes")
         rows &= ~np.isnan(votes)
@@ -66,29 +76,30 @@ class Plant:
         if rows.sum() < 3 or not level.std() or not x.std():
             return day
         dither = random.random(len(level))
-        centred = level - level.mean()
+        mean, spread, x = level.mean(), level.std(), (x - x.mean()) / x.std()
+        centred, usual = level - mean, _correlation(x, level)
 
         def whole_votes(by: float) -> np.ndarray:
             if self.what == VARIANCE:
                 new = centred * by
             else:  # tilt the curve, and keep the variance
-                new = centred + self.sign * by * level.std() * (x - x.mean()) / x.std()
-                new *= level.std() / new.std()
-            new += level.mean()
+                new = centred + self.sign * by * spread * x
+                new *= spread / new.std()
+            new += mean
             return np.floor(np.sign(new) * np.expm1(np.abs(new)) + dither)
 
         def shortfall(by: float) -> float:
             new = signed_log(whole_votes(by))
             if self.what == VARIANCE:
-                return new.var() / level.var() - 2
-            return self.sign * (_correlation(x, new) - _correlation(x, level)) - 0.3
+                return new.var() / spread**2 - VARIANCE_FACTOR
+            return self.sign * (_correlation(x, new) - usual) - CORRELATION_SHIFT
 
         votes[rows] = whole_votes(_solve(shortfall, 2))
         return day.changed(pl.Series("votes", votes, nan_to_null=True).cast(pl.Int64))
 
 
-def _correlation(x: np.ndarray, y: np.ndarray) -> float:
-    return ((x - x.mean()) * y).mean() / max(x.std() * y.std(), 1e-9)
+def _correlation(standardised: np.ndarray, y: np.ndarray) -> float:
+    return (standardised * y).mean() / max(y.std(), 1e-9)
 
 
 def _solve(shortfall: Callable[[float], float], most: float) -> float:
