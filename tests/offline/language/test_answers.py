@@ -80,6 +80,7 @@ def test_a_rewrite_that_only_resembles_wrapping_is_kept_whole(text):
 
 
 def test_the_other_lexical_reasons():
+    assert lexical.extract(Answer("It's up."), "It\u2019s up.")[1] == "unchanged"
     assert lexical.extract(Answer('Rewrite: "Nice  kite."'), "Nice kite.")[1] == "unchanged"
     assert lexical.extract(Answer("Here is the new version:"), "Nice kite.")[1] == "only a preamble"
     assert lexical.extract(Answer("What a", cut=True), "Nice kite.")[1] == "cut short"

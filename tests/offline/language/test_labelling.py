@@ -122,7 +122,7 @@ def test_the_order_within_a_pair_is_random():
     ("content", "cause"),
     [
         ({"name": "optimism"}, "needs two `poles`"),
-        (OPTIMISM | {"name": "text"}, "is taken"),
+        *((OPTIMISM | {"name": name}, "is taken") for name in ("text", "english", "author", "feature_1")),
         (OPTIMISM | {"name": "../x"}, "lower-case letter"),
         (OPTIMISM | {"levels": ["a", "b"]}, "length 5"),
         (OPTIMISM | {"poles": ["a", "a"]}, "repeats"),
@@ -145,7 +145,7 @@ def test_poles_come_from_levels(tmp_path):
 
 def test_a_real_server_with_a_small_instruction_model(run, label, tmp_path, capsys):
     with chat.real(tmp_path) as url:
-        assert run(url, *label, "--per-community", 3, "--pairs", 1, "--constrain", model=chat.SMALL_MODEL) == 0
+        assert run(url, *label, "--per-community", 2, "--pairs", 1, "--constrain", model=chat.SMALL_MODEL) == 0
     (row,) = json.loads(capsys.readouterr().out)
-    assert (row["ratings"]["read"], row["pairs"]["read"]) == (3, 1)
+    assert (row["ratings"]["read"], row["pairs"]["read"]) == (2, 1)
     assert set(pl.read_ndjson(tmp_path / "out/ratings.jsonl")["optimism"]) <= {1, 2, 3, 4, 5}

@@ -10,11 +10,12 @@ import msgspec
 from msgspec import Meta
 
 from valuescope.errors import ValuescopeError
-from valuescope.events import COMMENT, Dimension
+from valuescope.events import COMMENT, SCORES, Dimension
+from valuescope.sources.reddit import EXTRAS
 
 MAX_BYTES = 100_000
 MAX_DEFINITION = 2000
-TAKEN = {*COMMENT, "preference", "split", "author", "author_hash", "edited", "media"}  # the columns beside a dimension
+TAKEN = {*COMMENT, *SCORES, *EXTRAS, "split"}  # the columns beside a dimension
 Phrase = Annotated[str, Meta(max_length=100, pattern=r"\A\S(.*\S)?\Z")]
 
 
@@ -37,7 +38,7 @@ class Written(msgspec.Struct, forbid_unknown_fields=True):
     def __post_init__(self) -> None:
         if not re.fullmatch(r"[a-z][a-z0-9_]{0,39}", self.name):
             raise ValueError("a name is a lower-case letter and up to 39 more letters, digits or underscores")
-        if self.name in TAKEN:
+        if self.name in TAKEN or self.name.startswith("feature_"):
             raise ValueError(f"the name `{self.name}` is taken by another column")
         if not self.poles and not self.levels:
             raise ValueError(

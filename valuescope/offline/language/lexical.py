@@ -21,6 +21,7 @@ _AFTERWORD = re.compile(
     r"|let me know if you(?:['\u2019]d like| need| want) [^\n]{0,40}\b(?:changes|adjust\w*|version)\b)[^\n]*\Z",
     re.IGNORECASE,
 )
+_STRAIGHT = str.maketrans("\u2018\u2019\u201c\u201d", "''\"\"")
 _TAGGED = re.compile(r"</?comment>", re.IGNORECASE)
 _QUOTED = re.compile(r'\A["\u201c]([^"\u201c\u201d]*)["\u201d]\Z')
 
@@ -37,4 +38,9 @@ def extract(answer: Answer, original: str) -> tuple[str, str | None]:
             text = wrapping.sub(kept, text).strip()
     if not text:
         return text, EMPTY
-    return text, UNCHANGED if html.unescape(text).split() == html.unescape(original).split() else None
+    return text, UNCHANGED if _words(text) == _words(original) else None
+
+
+def _words(text: str) -> list[str]:
+    """Models straighten quotes even as they copy."""
+    return html.unescape(text).translate(_STRAIGHT).split()
