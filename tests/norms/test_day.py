@@ -34,6 +34,17 @@ def test_days_built_together_are_those_built_alone(seed):
             assert np.array_equal(spot.describe(part, None), spot.describe(alone, None))
 
 
+def test_skipped_rows_with_null_scores_leave_no_trace_in_the_arrays():
+    comments = scored(1, per_day=50)
+    skipped = comments.clear(1).with_columns(
+        id=pl.lit("x"), created_utc=pl.lit(START, pl.Int64), skip=pl.lit("removed")
+    )
+    day, clean = (Day(FIRST, rows, NAMES) for rows in (pl.concat([skipped, comments]), comments))
+    assert day.judged.all()
+    for name in ("english", "sketch", "preference", "votes"):
+        np.testing.assert_array_equal(day.array(name), clean.array(name), strict=True)
+
+
 def test_a_change_shows_in_arrays_and_table_and_leaves_the_original():
     day = Day.each([FIRST + 1], scored(2, per_day=50), NAMES)[0]
     votes = day.column("votes")

@@ -19,14 +19,14 @@ class _Rows:
 
     def __init__(self, table: pl.DataFrame) -> None:
         self.table = table
-        order = table.select(pl.arg_sort_by("created_utc", "id")).to_series().to_numpy().astype(np.int64)
-        self.order = order[table["skip"].is_null().to_numpy()[order]]
+        order = table.select(pl.arg_sort_by("created_utc", "id")).to_series()
+        self.order = order.filter(table["skip"].is_null().gather(order))
         self._arrays: dict[str, np.ndarray] = {}
 
     def __getitem__(self, name: str) -> np.ndarray:
         if name not in self._arrays:
             column = _DERIVED[name](self.table) if name in _DERIVED else self.table[name]
-            self._arrays[name] = column.to_numpy().take(self.order, 0)
+            self._arrays[name] = column.gather(self.order).to_numpy()  # after the nulls of skipped rows have gone
         return self._arrays[name]
 
 
