@@ -22,10 +22,10 @@ from valuescope import schema
 from valuescope.config import Config
 from valuescope.events import CONTEXT, DAY, SKETCH, SKETCH_UNIT, Clock
 from valuescope.models.bundle import Bundle
-from valuescope.norms.community import Community
-from valuescope.norms.monitor import Monitor
 from valuescope.sources.dump import Dump
 from valuescope.stream import wire
+from valuescope.stream.board import LEAST_TREND_DAYS
+from valuescope.stream.history import History
 from valuescope.stream.kafka import checkpoints, topics
 from valuescope.stream.kafka.broker import connect
 from valuescope.stream.kafka.ingest import Sender
@@ -72,7 +72,7 @@ def latency(kafka: services.Kafka, folder: Path, dump: str, seconds: str = "600"
 
 
 def mature_community(bundle: Bundle, end: int) -> bytes:
-    """The state of a community of 200 comments a day in 40 threads, with every window and baseline full."""
+    """The history of a community of 200 comments a day in 40 threads, with every window, baseline and trend full."""
     random, days, size = np.random.default_rng(0), 95, 95 * 200
     times = np.sort(end - random.integers(1, days * DAY, size))
     scores = {dimension.name: random.random(size, np.float32) for dimension in bundle.dimensions}
@@ -88,10 +88,10 @@ def mature_community(bundle: Bundle, end: int) -> bytes:
         sketch=random.normal(0, SKETCH_UNIT, (size, SKETCH)).clip(-127, 127).astype(np.int8),
         **scores,
     )  # fmt: skip
-    monitor = Monitor(bundle.dimensions)
+    monitor = History(bundle.dimensions, days_kept=LEAST_TREND_DAYS)
     monitor.add(comments)
     monitor.advance(Clock("name0000", end))
-    return wire.pack(monitor.community("name0000"))
+    return wire.pack(monitor)
 
 
 def communities(kafka: services.Kafka, folder: Path) -> None:
@@ -103,9 +103,11 @@ def communities(kafka: services.Kafka, folder: Path) -> None:
         async with connect(config) as broker:
             made = await topics.declare(broker, bundle.id)
             for number in range(made.partitions):
-                own = [name for name in names if topics.home(name, made.partitions) == number]
-                held = {name: wire.unpack(state.replace(b"name0000", name.encode()), Community) for name in own}
-                partition = Partition(Monitor(bundle.dimensions, communities=held), made.partitions)
+                partition = Partition(history := History(bundle.dimensions), made.partitions)
+                for name in (name for name in names if topics.home(name, made.partitions) == number):
+                    copy = wire.unpack(state.replace(b"name0000", name.encode()), History)
+                    history.communities |= copy.communities
+                    history.timelines |= copy.timelines
                 await checkpoints.save(broker, made.monitor_state, number, 0, wire.pack(partition))
 
     async def tick() -> None:
