@@ -23,6 +23,8 @@ EXTRAS = pl.Schema(  # columns that an offline command can ask for
     }
 )
 _WHOLE = r"^-?[0-9]+(\.00?)?$"  # 1.000 could be one or a thousand
+_GROUPED = r"^-?[1-9][0-9]{0,2}([.,'\s][0-9]{3})+$"
+_NEGATIVE = r"^(?:\x{2212}(.+)|\((.+)\)|(.+)-)$"  # as spreadsheets show it
 _NO_VALUE = ["nan", "na", "n/a", "null", "none"]
 _NUMBER = r"^-?[0-9]+(\.[0-9]*)?$"  # no exponents: a spreadsheet's 1.64E+09 has lost its digits
 _READ_AT = "retrieved_2nd_on", "retrieved_on", "retrieved_utc"
@@ -197,6 +199,9 @@ def _whole(text: pl.Series, form: str = _WHOLE) -> pl.Series:
     numbers = text.cast(pl.Int64, strict=False)
     if numbers.null_count() == text.null_count():
         return numbers
+    text = text.str.replace(_NEGATIVE, "-${1}${2}${3}").str.replace(",(00?)$", ".${1}")
+    grouped = text.str.contains(_GROUPED) & ~text.str.contains(r"^[^.,]*[.,]000$")
+    text = text.str.replace_all(r"[^0-9-]", "").zip_with(grouped, text)
     fractions = pl.when(text.str.contains(form)).then(text).cast(pl.Float64).cast(pl.Int64, strict=False)
     return pl.select(pl.coalesce(numbers, fractions)).to_series()
 

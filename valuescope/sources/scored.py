@@ -11,9 +11,9 @@ from valuescope.events import CONTEXT, Dimension
 from valuescope.sources.archive import Archive
 from valuescope.sources.dump import NOTHING_CHOSEN, Skipped
 from valuescope.sources.folders import File
-from valuescope.sources.records import ROWS_PER_BLOCK
 from valuescope.sources.reddit import EXTRAS
 from valuescope.sources.selection import Selection
+from valuescope.sources.tables import in_blocks
 
 FORMAT = 1
 KEY = "valuescope"
@@ -65,8 +65,10 @@ def load(
     archive, skipped = Archive(), Skipped()
     for path, header in headers.items():
         try:
-            for table in _scan(path, header, extras).collect_batches(chunk_size=ROWS_PER_BLOCK):
-                skipped.malformed += len(table) - len(table := table.filter(pl.col("created_utc") <= latest))
+            for table in in_blocks(_scan(path, header, extras)):
+                skipped.malformed += len(table) - len(
+                    table := table.filter(pl.col("created_utc").is_between(1, latest))
+                )
                 archive.add(selection.comments(table))
         except (pl.exceptions.PolarsError, pl.exceptions.PanicException) as error:
             raise ValuescopeError(f"{path} is damaged: {error}") from error

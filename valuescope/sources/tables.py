@@ -11,6 +11,7 @@ from valuescope.sources.opening import Content
 from valuescope.sources.records import BYTES_PER_BLOCK, FIELDS, MAX_LINE, MIB, ROWS_PER_BLOCK, Block, Unreadable
 
 LINES_ABOVE = 19
+ROWS_PER_SLICE = 4 * ROWS_PER_BLOCK
 
 
 def find_header(head: bytes) -> tuple[int, str] | None:
@@ -57,8 +58,14 @@ def parquet(source: Path | IO[bytes]) -> Iterator[Block]:
         elif not kind.is_nested():
             columns[_field(name)] = pl.col(name).dt.epoch("s") if kind in (pl.Datetime, pl.Date) else pl.col(name)
     wanted = {name: columns[name] for name in FIELDS if name in columns}
-    for table in scan.select(**wanted).with_row_index("line", 1).collect_batches(chunk_size=ROWS_PER_BLOCK):
+    for table in in_blocks(scan.select(**wanted).with_row_index("line", 1)):
         yield Block.of_table(table, [])
+
+
+def in_blocks(scan: pl.LazyFrame) -> Iterator[pl.DataFrame]:
+    """By slices, because `collect_batches` reads hundreds of megabytes ahead."""
+    for start in range(0, scan.select(pl.len()).collect().item(), ROWS_PER_SLICE):
+        yield from scan.slice(start, ROWS_PER_SLICE).collect().iter_slices(ROWS_PER_BLOCK)
 
 
 def _field(heading: str) -> str:
