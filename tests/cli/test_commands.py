@@ -10,7 +10,7 @@ from polars.testing import assert_frame_equal
 
 import valuescope
 from tests.support import services
-from tests.support.data import record, simulated_dump, write
+from tests.support.data import START, record, simulated_dump, write
 from valuescope.cli.main import main
 from valuescope.stream import inputs
 
@@ -57,6 +57,17 @@ def test_replaying_scores_equals_replaying_the_dump_without_the_encoder(tmp_path
     assert summary["skipped"] == {"removed": len(dump.filter(body="[removed]"))}
     assert "10 more for behavior_shift" in summary["communities"]["simulated-cyclists"]["learning"]
     assert "humorous rather than serious" in summary["communities"]["simulated-cyclists"]["sentence"]
+
+
+def test_file_order_changes_no_output(tmp_path):
+    records = [record(i, score=i % 7, created_utc=START + i * 4001 % 200_000) for i in range(60)]
+    first = write(tmp_path / "a", [*records[:40], {"body": "undated"}])
+    second = write(tmp_path / "b", [{}, *(each | {"body": "Changed since"} for each in records[:19:-1])])
+    posts = write(tmp_path / "c", [{"id": "p1", "title": "Wind?", "created_utc": START}])
+    one, other = valuescope.replay([first, second, posts]), valuescope.replay([posts, second, first])
+    assert one.summary["skipped"] == {"duplicate": 20, "malformed": 2}
+    assert (one.summary, one.html) == (other.summary, other.html)
+    assert_frame_equal(one.norms, other.norms)
 
 
 def test_a_dump_with_nothing_to_score_says_so(tmp_path):

@@ -40,7 +40,8 @@ def replay(args: Namespace) -> None:
         result = replay_files(args.files, args.out, options)
     summary = result.summary
     for community in sorted(summary["communities"].values(), key=lambda c: -c["comments_scored"])[:COMMUNITIES_PRINTED]:
-        print(printable(" ".join(filter(None, [community["sentence"], community["learning"]]))))
+        caveats = community["caveats"] if community["unvoted_periods"] else []
+        print(printable(" ".join(filter(None, [community["sentence"], *caveats, community["learning"]]))))
     for alert in result.alerts[-COMMUNITIES_PRINTED:]:
         print(f"Alert on {alert['fired_at'][:10]}: {printable(alert['summary'])}")
     print(f"{_counts(summary['comments_scored'], summary['skipped'])} Open {args.out / 'report.html'}")

@@ -1,9 +1,10 @@
 """Dump files read whole, so that a damaged one stops the run before any comment is scored."""
 
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import partial
+from operator import itemgetter
 from pathlib import Path
 
 import polars as pl
@@ -28,6 +29,12 @@ class Skipped:
     duplicate: int = 0
     malformed: int = 0
     bad_lines: list[dict] = field(default_factory=list)  # file, line and reason of the first malformed ones
+
+    def locate(self, bad_lines: Iterable[dict]) -> None:
+        """Which are listed does not depend on the order of the files."""
+        self.bad_lines = sorted([*self.bad_lines, *bad_lines], key=itemgetter("file", "line", "reason"))[
+            :BAD_LINES_LISTED
+        ]
 
     def by_reason(self) -> dict[str, int]:
         totals = Counter(duplicate=self.duplicate, malformed=self.malformed)
@@ -100,9 +107,9 @@ class Dump:
                 example = "line {}: {}".format(*problems[0])
             good += count
             bad += len(problems)
-            listed = self.skipped.bad_lines
-            for line, reason in problems[: BAD_LINES_LISTED - len(listed)]:
-                listed.append({"file": file.path.name, "line": line, "reason": reason})
+            self.skipped.locate(
+                {"file": file.path.name, "line": line, "reason": reason} for line, reason in problems[:BAD_LINES_LISTED]
+            )
             progress(count)
             if bad > max(good, MOST_BAD):
                 break

@@ -76,7 +76,7 @@ def load(
         skipped.by_day += [row for row in header.skipped.by_day if selection.covers(*row[:2])]
         skipped.duplicate += 0 if selection else header.skipped.duplicate
         skipped.malformed += header.skipped.malformed
-        skipped.bad_lines += header.skipped.bad_lines
+        skipped.locate(header.skipped.bad_lines)
     archive.seal()
     if selection and not len(archive):
         raise ValuescopeError(f"{', '.join(map(str, headers))}: {NOTHING_CHOSEN}")
