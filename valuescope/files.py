@@ -1,8 +1,9 @@
 """Writing output safely."""
 
+import glob
 import os
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import polars as pl
@@ -17,6 +18,10 @@ def replacing(path: Path) -> Iterator[Path]:
         draft.touch()
         yield draft
         draft.replace(path)
+        for other in path.parent.glob(f".{glob.escape(path.name)}.*.part"):
+            with suppress(OSError):
+                if not other.stat().st_size:  # left by a run that was killed
+                    other.unlink()
     finally:
         draft.unlink(missing_ok=True)
 

@@ -134,10 +134,11 @@ def test_a_stopped_run_resumes_without_scoring_again(command, out, result, score
     (journal,) = (tmp_path / "parts").iterdir()
     kept = journal.read_bytes()
     assert b"flew" not in kept
+    (tmp_path / "parts" / f".{result}.1.part").touch()  # as SIGKILL leaves it
     assert run(command, dump, "-o", tmp_path / "parts" / out) == 0
     assert seen == ["c0", "c3", "c6", "c6", "c9"]
     assert (tmp_path / "parts" / result).read_text() == (tmp_path / "whole" / result).read_text()
-    assert not journal.exists()
+    assert not list((tmp_path / "parts").glob(".*"))
 
     journal.write_bytes(kept)
     dump.write_text(dump.read_text().replace("Kite 4 flew", "Kite 4 sank"))

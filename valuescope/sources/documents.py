@@ -67,7 +67,8 @@ def values(content: Content, members: bool = False) -> Iterator[tuple[Any, int]]
     closers: list[str] = []
     while True:
         if not ended and (starved or len(text) - at < 1000):
-            more = source.read(max(MIB, len(text) - at))
+            held = len(text) - at
+            more = source.read(min(max(MIB, held), MAX_VALUE - held))
             text, at, passed, ended, starved = text[at:] + more, 0, passed + at, not more, False
         elif (gap := _BETWEEN.match(text, at)) and gap.end() > at:
             at = gap.end()

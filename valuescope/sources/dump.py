@@ -73,7 +73,7 @@ class Dump:
         posts = [table for file in files for table in self._read(file, progress)]
         self.archive.seal()
         if not len(self.archive):
-            names = ", ".join(map(str, files[:3])) + (f" and {len(files) - 3:,} more" if files[3:] else "")
+            names = ", ".join(str(File(path)) for path in paths[:3]) + (" and others" if paths[3:] else "")
             if selection and self._found:
                 raise ValuescopeError(f"{names}: {NOTHING_CHOSEN}")
             found = "only posts were found; add the comments file" if any(map(len, posts)) else "no comments were found"
