@@ -54,6 +54,7 @@ def test_distilled_curves_follow_the_change_and_count_a_comment_once():
     falling = curve(-0.5)
     assert falling["ni"].to_list() == pytest.approx([0.4, 0.2, 0, -0.2, -0.4], abs=0.06)
     assert falling.select("community", "level", "pmr", "pmr_low").row(0) == ("Kites", "much more serious", -0.8, -1)
+    assert "Too few rewrites" in curves.study(each, DIMENSIONS, {}, rewrites(0).head(30)).notes[-1]
     flat, repeated = curve(0), curve(0, 9)
     assert flat["pmr"].is_null().all()
     assert (repeated["ni_high"] - repeated["ni"]).mean() > 0.8 * (flat["ni_high"] - flat["ni"]).mean()

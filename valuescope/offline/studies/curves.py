@@ -91,6 +91,8 @@ def study(
         notes.append("For distilled curves, run `valuescope simulate` and give its folder to --distilled.")
     else:
         files[distilled.FILE] = _for_page(rows, bundle)
+        if not rows.filter(series=DISTILLED)["ni"].count():
+            notes.append(f"Too few rewrites for a distilled curve: a bin needs {LEAST_COMMENTS}.")
     brief = curves.select("community", "series", "dimension", "comments", pl.col("^(pmr|prd).*$"))
     return Result(rows, _draw(rows, dimensions), brief, notes, files)
 
