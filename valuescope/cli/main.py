@@ -11,8 +11,8 @@ from valuescope.cli.printing import printable
 from valuescope.errors import ValuescopeError
 
 EXTRAS = {
-    "onnx": "export",
-    **dict.fromkeys(["torch", "transformers", "sklearn"], "train"),
+    **dict.fromkeys(["onnx", "sklearn"], "export"),
+    **dict.fromkeys(["torch", "transformers"], "train"),
     **dict.fromkeys(["statsmodels", "matplotlib"], "studies"),
     "bert_score": "simulate",
     **dict.fromkeys(["grafana_foundation_sdk", "grafana_client"], "grafana"),
