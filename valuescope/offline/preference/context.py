@@ -53,6 +53,14 @@ def describe(comments: pl.DataFrame, history: pl.DataFrame) -> pl.DataFrame:
     return comments.with_columns(context=np.column_stack(context), record=np.column_stack(record))
 
 
+def surprises(comments: pl.DataFrame, errors: np.ndarray) -> np.ndarray:
+    """The shrunk mean of a model's `errors` on each author's day-old comments: the recent ones, and all."""
+    own = outline(comments)
+    author = _Past.of(own, own, "author", [np.ones(len(errors)), errors])
+    sums = (author.sums(span, VOTE_DELAY) for span in (15 * DAY, EVER))
+    return np.column_stack([total / (count + 8) for count, total in sums])
+
+
 @dataclass(frozen=True)
 class _Past:
     """Running sums along one time line, on which the groups lie end to end."""

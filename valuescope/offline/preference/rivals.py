@@ -9,7 +9,7 @@ from valuescope.errors import ValuescopeError
 from valuescope.events import DAY
 from valuescope.models import preference
 from valuescope.norms.exposure import signed_log
-from valuescope.offline.preference import regression
+from valuescope.offline.preference import context, regression
 from valuescope.offline.preference.accuracy import BASELINE
 from valuescope.offline.preference.comments import TEST
 from valuescope.offline.preference.regression import Rows
@@ -19,7 +19,7 @@ HALF_LIFE, LEAST_WEIGHT = 30 * DAY, 0.15  # recent comments say more about the n
 
 
 class Votes:
-    """Predictions are for every row, and learn nothing from the test rows."""
+    """Predictions are for every row. No fit sees a test row, and a feature sees only what its comment could."""
 
     def __init__(self, comments: pl.DataFrame) -> None:
         self.comments = comments
@@ -69,8 +69,10 @@ class Votes:
             found[name] = line(self.rank, self.teaching, preference.scale(width, inputs))
         found[BUNDLE] = self.expected + self.spread * head
         if self.comments["author"].count():
+            errors = self.rank - found[BUNDLE]
             known = np.column_stack([self._columns("record", "spot", "context"), head])
-            found[AUTHOR] = found[BUNDLE] + regression.blend(known, self.rank - found[BUNDLE], self._recent)
+            known = np.column_stack([known, context.surprises(self.comments, errors)])
+            found[AUTHOR] = found[BUNDLE] + regression.blend(known, errors, self._recent)
         return found
 
     def _columns(self, *names: str) -> np.ndarray:
