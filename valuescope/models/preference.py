@@ -67,7 +67,7 @@ def features(comments: pl.DataFrame, text: np.ndarray, title: np.ndarray, length
     delay = (comments["created_utc"] - comments["post_created_utc"]).cast(pl.Float64).to_numpy()
     has_post = ~np.isnan(delay)
     delay = np.where(has_post, np.log1p(np.clip(delay, 0, 7 * DAY)) - np.log(DAY / 6), 0)
-    norms = np.linalg.norm(text, axis=1) * np.linalg.norm(title, axis=1)
+    norms = np.sqrt(np.einsum("ij,ij->i", text, text) * np.einsum("ij,ij->i", title, title))
     on_topic = np.einsum("ij,ij->i", text, title) / np.maximum(norms, 1e-9)
     hour = 2 * np.pi * (time % DAY) / DAY
     size = np.log1p(length) - 4.5

@@ -66,9 +66,11 @@ def read_ages(paths: Sequence[Path]) -> pl.DataFrame:
     tables = [pl.DataFrame(schema=AGES)]
     for path in paths:
         try:
-            tables.append(pl.read_csv(path, infer_schema=False, glob=False).select(*AGES).cast(AGES))
+            table = pl.read_csv(path, infer_schema=False, glob=False)
+            tables.append(table.select(pl.col(*AGES).str.strip_chars().replace("", None)).cast(AGES))
         except pl.exceptions.PolarsError as error:
-            raise ValuescopeError(f"{path} must be CSV with the columns {', '.join(AGES)}: {error}") from error
+            why = str(error).partition("\n")[0]
+            raise ValuescopeError(f"{path} must be CSV with the columns {', '.join(AGES)}: {why}") from error
     return pl.concat(tables).fill_nan(None).group_by("id").agg(pl.min("min_age_s"), pl.max("max_age_s"))
 
 

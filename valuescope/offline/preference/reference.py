@@ -103,7 +103,11 @@ def _load(source: str) -> tuple[Any, Any]:
     try:
         if (kind := AutoConfig.from_pretrained(source, trust_remote_code=False).model_type) != "gpt2":
             raise ValuescopeError(f"{source} is a {kind} model; the reference needs a GPT-2")
-        model = GPT2ForSequenceClassification.from_pretrained(source, num_labels=1, dtype=torch.float32)
+        model, found = GPT2ForSequenceClassification.from_pretrained(
+            source, num_labels=1, dtype=torch.float32, output_loading_info=True
+        )
+        if "score.weight" in found["missing_keys"]:  # a random head on GPT-2's large states starts far from any vote
+            torch.nn.init.zeros_(model.score.weight)
         return model, AutoTokenizer.from_pretrained(source, trust_remote_code=False)
     except (OSError, ValueError) as error:
         raise ValuescopeError(f"{source} cannot be loaded: {error}") from error
