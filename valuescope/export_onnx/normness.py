@@ -1,11 +1,12 @@
 """The normness half of a bundle: int8 encoder, head and reference quantiles, checked against the checkpoint."""
 
-import shutil
+from collections import defaultdict
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
 import numpy as np
 import polars as pl
+from tokenizers import Regex, Tokenizer, normalizers
 
 from valuescope.errors import ValuescopeError
 from valuescope.export_onnx import checkpoint, compress
@@ -13,7 +14,7 @@ from valuescope.models import graph, preference
 from valuescope.models.bundle import ENCODER, FORMAT, TOKENIZER, Bundle, Manifest
 from valuescope.models.encoder import Encoder, cpu_session
 from valuescope.offline.evaluation import accuracy
-from valuescope.offline.training import frozen, labels
+from valuescope.offline.training import frozen, labels, variants
 from valuescope.offline.training.labels import MAX_TOKENS
 
 TOLERANCE = {"int8": 0.1, "fp16": 0.08}  # mean absolute difference from the checkpoint, in label standard deviations
@@ -41,7 +42,8 @@ def export_normness(
     texts = _reference(reference)
     # Disjoint samples: one narrows and calibrates, one refits the head, and one checks the result.
     calibration, refit, check, _ = map(list, np.split(texts, (len(texts) * np.array([0.15, 0.55, 0.6])).astype(int)))
-    tokenizer = Path(shutil.copyfile(source / TOKENIZER, folder / TOKENIZER))
+    tokenizer = folder / TOKENIZER
+    _blinded(source / TOKENIZER).save(str(tokenizer), pretty=False)
     original = compress.float_encoder(network, tokenizer)
 
     if widths:
@@ -81,6 +83,16 @@ def export_normness(
     manifest = Manifest(FORMAT, MAX_TOKENS, [*dimensions, labels.standard_dimensions()[-1]], {"normness": measured})
     Bundle(folder, manifest, new_head | {"quantiles": quantiles}, blank).save()
     return Bundle.load(folder)
+
+
+def _blinded(path: Path) -> Tokenizer:
+    """A tokenizer that reads the common identity terms as neutral words, so that which one it is cannot matter."""
+    tokenizer, terms = Tokenizer.from_file(str(path)), defaultdict(list)
+    for group in variants.rules().identities:
+        terms[group.stand_in] += group.terms
+    steps = [normalizers.Replace(Regex(rf"(?i)\b(?:{'|'.join(terms[word])})\b"), word) for word in terms if word]
+    tokenizer.normalizer = normalizers.Sequence([*steps, *[tokenizer.normalizer] * bool(tokenizer.normalizer)])
+    return tokenizer
 
 
 def _apply(head: dict[str, np.ndarray], embedded: np.ndarray) -> np.ndarray:

@@ -13,8 +13,13 @@ _CLAUSE_END = re.compile(r"(?<=[.!?,;:])\s+|\n+")
 _WORD_NOISE = 0.12
 
 
+class Identities(msgspec.Struct):
+    terms: list[str]  # any can take another's place
+    stand_in: str | None  # what a bundle reads in place of all of them
+
+
 class Rules(msgspec.Struct):
-    identities: list[list[str]]  # terms that can stand in for each other
+    identities: list[Identities]
     dialect: list[tuple[str, str]]  # a pattern in standard English, and its form in a dialect
     dialect_may_move: list[str]  # dimensions
 
@@ -47,7 +52,7 @@ def remixed(texts: Sequence[str], count: int, seed: int) -> Iterator[str]:
 def counterfactuals(rows: pl.DataFrame, seed: int) -> pl.DataFrame:
     """Copies of rows, with their targets, in which an identity term is another or the grammar is a dialect's."""
     draw = random.Random(seed)
-    group_of = {term.lower(): group for group in rules().identities for term in group}
+    group_of = {term.lower(): group.terms for group in rules().identities for term in group.terms}
     terms = rf"(?i)\b(?:{'|'.join(sorted(group_of, key=len, reverse=True))})\b"
     pattern = re.compile(terms, re.ASCII)
 
