@@ -1,7 +1,7 @@
 """CSV, as programs and spreadsheets write it, and Parquet."""
 
 import csv
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import IO
 
@@ -11,15 +11,16 @@ from valuescope.sources.opening import Content
 from valuescope.sources.records import BYTES_PER_BLOCK, FIELDS, MAX_LINE, MIB, ROWS_PER_BLOCK, Block, Unreadable
 
 LINES_ABOVE = 19
+HEADERS = {"created_utc", "body"}, {"created_utc", "title"}
 ROWS_PER_SLICE = 4 * ROWS_PER_BLOCK
 
 
-def find_header(head: bytes) -> tuple[int, str] | None:
-    """How many lines stand above a table's header, and its delimiter."""
+def find_header(head: bytes, forms: Sequence[set[str]] = HEADERS) -> tuple[int, str] | None:
+    """How many lines stand above a table's header, and its delimiter. It has all the names of one of `forms`."""
     for above, line in enumerate(head.splitlines()[: LINES_ABOVE + 1]):
         for delimiter in ",;\t|":
             names = set(map(_field, line.decode(errors="replace").split(delimiter)))
-            if "created_utc" in names and names & {"body", "title"}:
+            if any(form <= names for form in forms):
                 return above, delimiter
     return None
 

@@ -8,6 +8,7 @@ import numpy as np
 import polars as pl
 from scipy.stats import kendalltau, spearmanr
 
+from valuescope.errors import ValuescopeError
 from valuescope.offline.training.labels import Labels, keys
 
 Score = Callable[[list[str], str], np.ndarray | None]  # texts and a dimension; None where it does not apply
@@ -24,7 +25,10 @@ def held_out(labels: Labels, most: int) -> Labels:
         table = table.filter(pl.col("split").is_in(["validation", "test"])) if table["split"].count() else table
         return table.sample(limit, seed=0) if len(table) > limit else table
 
-    return replace(labels, ratings=rows(labels.ratings, most), pairs=rows(labels.pairs, most))
+    chosen = replace(labels, ratings=rows(labels.ratings, most), pairs=rows(labels.pairs, most))
+    if not chosen.texts:
+        raise ValuescopeError(f"the labels of {labels.names[0]} have a `split`, but no row is `validation` or `test`")
+    return chosen
 
 
 def measure(labels: Labels, scorers: dict[str, Score]) -> Iterator[dict[str, Any]]:

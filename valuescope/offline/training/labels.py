@@ -13,6 +13,7 @@ from valuescope.errors import ValuescopeError
 from valuescope.events import Dimension
 from valuescope.models.text import clean
 from valuescope.offline.language import definitions
+from valuescope.sources.tables import find_header
 
 MAX_TOKENS = 128
 HEAD, DIMENSIONS = "head.safetensors", "dimensions.json"
@@ -115,8 +116,10 @@ def read_table(path: Path) -> pl.DataFrame:
             return pl.DataFrame()
         if path.suffix.lower() == ".parquet":
             table = pl.read_parquet(path, glob=False)
-        elif ".csv" in path.name.lower():
-            table = pl.read_csv(path, infer_schema=False, glob=False)
+        elif path.suffix.lower() in (".csv", ".tsv"):
+            content = path.read_bytes()
+            above, delimiter = find_header(content[:65_536], [{"text"}, {"lower", "higher"}]) or (0, ",")
+            table = pl.read_csv(content, separator=delimiter, skip_lines=above, infer_schema=False)
         else:
             table = pl.read_ndjson(path.read_bytes().removeprefix(b"\xef\xbb\xbf"), infer_schema_length=None)
         return table.rename(lambda name: name.strip().lower())
@@ -160,10 +163,13 @@ def _shaped(table: pl.DataFrame, path: Path, names: list[str]) -> pl.DataFrame:
             f"it has {', '.join(table.columns)}"
         )
     try:
-        table = table.drop_nulls("text")
-        return table.select(cleaned(table["text"]), pl.col(rated).cast(pl.Float64).fill_nan(None), *split)
+        numbers = pl.col(rated).cast(pl.String).str.strip_chars().replace("", None).cast(pl.Float64).fill_nan(None)
+        table = table.with_columns(numbers).filter(pl.any_horizontal(pl.col(rated).is_not_null())).drop_nulls("text")
     except pl.exceptions.PolarsError as error:
         raise ValuescopeError(f"{path} has a rating that is not a number: {error}") from error
+    if any(table[name].is_infinite().any() for name in rated):
+        raise ValuescopeError(f"{path} has a rating that is infinite")
+    return table.select(cleaned(table["text"]), *rated, *split)
 
 
 def _from_verdicts(table: pl.DataFrame) -> pl.DataFrame:
