@@ -27,7 +27,7 @@ def test_splits_never_share_a_comment(ratings, pairs):
 
 def test_each_form_of_table_is_read(tmp_path):
     files = {
-        "a.csv": "\ufeffMy ratings\r\nText;Humor\r\nha &amp; ha; 8\r\nunrated;\r\n",
+        "a.csv": '\ufeffMy ratings\r\nText;Humor\r\n"ha &amp; ha"; 8\r\nunrated;\r\n',
         "politeness-wiki.jsonl": '\ufeff{"text": "please", "score": 2}\n',
         "sarcasm-rewrites.jsonl": '{"lower": "It rains.", "higher": "Lovely day."}\n',
         "paper.jsonl": json.dumps({"first": "one", "second": "two", "higher": {"humor": "first", "sarcasm": "second"}}),
