@@ -25,7 +25,7 @@ def normness(args: Namespace) -> None:
     elif given := [name for name in ENCODER_OPTIONS.split() if getattr(args, name)]:
         raise ValuescopeError(f"--{given[0].replace('_', '-')} needs --encoder")
     else:
-        bundle, agreement = build.add_dimensions(inputs.open_scorer(options), labelled, args.out)
+        bundle, agreement = build.fit_dimensions(inputs.open_scorer(options), labelled, args.refine, args.out)
         _print_agreement(agreement)
         print(f"Wrote bundle {bundle.id}. Use it with --bundle {bundle.folder}")
 

@@ -51,10 +51,12 @@ def retrain_preference(scorer: Scorer, votes: pl.DataFrame, out: Path, progress:
     return Bundle.load(out)
 
 
-def add_dimensions(scorer: Scorer, labels: Labels, out: Path) -> tuple[Bundle, dict[str, dict[str, float]]]:
-    """A copy of the scorer's bundle with the new dimensions of `labels`, and how well they fit held-out ones."""
+def fit_dimensions(
+    scorer: Scorer, labels: Labels, refine: bool, out: Path
+) -> tuple[Bundle, dict[str, dict[str, float]]]:
+    """A copy of the scorer's bundle with heads fitted to `labels`, and how well they fit the held-out ones."""
     with _copy(scorer.bundle, out) as folder:
-        bundle, agreement = frozen.add(scorer, labels)
+        bundle, agreement = frozen.fit(scorer, labels, refine)
         _finish(replace(bundle, folder=folder))
     return Bundle.load(out), agreement
 

@@ -41,8 +41,8 @@ def render(bundle: Bundle) -> str:
     sections.append(_table(["Dimension", "0", "1"], [[d.name, *d.poles] for d in bundle.dimensions]))
     if normness := measured.get("normness"):
         sections.append(_normness(normness))
-    if added := measured.get("added"):
-        sections.append(_added(added))
+    if fitted := measured.get("frozen"):
+        sections.append(_frozen(fitted))
     if accuracy := measured.get("evaluation", {}).get("accuracy"):
         sections.append(ACCURACY + _table(*accuracy_table(accuracy)))
     gaps = measured.get("evaluation", {}).get("gaps")
@@ -64,7 +64,7 @@ def _normness(measured: dict) -> str:
     )
     if spearman := measured.get("spearman"):
         rows = [
-            [kind, *(f"{value:.4f}" for value in (*scores.values(), mean(scores.values())))]
+            [kind.replace("bundle", "export"), *(f"{value:.4f}" for value in (*scores.values(), mean(scores.values())))]
             for kind, scores in spearman.items()
         ]
         text += f"\nSpearman correlation on {measured['validation_comments']:,} validation comments:\n\n"
@@ -72,8 +72,8 @@ def _normness(measured: dict) -> str:
     return text
 
 
-def _added(measured: dict) -> str:
-    return "## Added on the frozen encoder\n\n" + _table(*agreement_table(measured))
+def _frozen(measured: dict) -> str:
+    return "## Heads fitted after the export\n\nThese are the ones in use.\n\n" + _table(*agreement_table(measured))
 
 
 def agreement_table(measured: dict) -> Table:

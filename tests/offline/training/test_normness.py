@@ -107,3 +107,14 @@ def test_mistakes_are_named(options, cause, texts, label_folder, tmp_path, capsy
     labels = label_folder(optimism(texts[:20]))
     assert main(["train", "normness", str(labels), "--out", str(tmp_path / "out"), *options]) == 1
     assert cause in capsys.readouterr().err
+
+
+def test_refining_moves_only_the_labelled_dimension(tmp_path):
+    texts = [f"We flew {count} {thing} on the hill" for count in range(40) for thing in ("kites", "drones")]
+    pl.DataFrame({"text": texts, "humor": [9, 1] * 40}).write_csv(tmp_path / "mine.csv")
+    command = ["train", "normness", str(tmp_path / "mine.csv"), "--out", str(tmp_path / "bundle")]
+    assert main(command) == 1
+    assert main([*command, "--refine"]) == 0
+    before, after = valuescope.score(texts), valuescope.score(texts, bundle=tmp_path / "bundle")
+    assert after.drop("humor").equals(before.drop("humor"))
+    assert after["humor"][::2].min() > after["humor"][1::2].max() + 0.2

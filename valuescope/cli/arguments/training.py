@@ -45,6 +45,7 @@ def _normness(train: Any) -> None:
     add("labels", type=Path, nargs="+", metavar="LABELS", help="folders from `label`, or tables of ratings or pairs")
     add("-o", "--out", type=Path, required=True, metavar="DIR", help="where the new bundle or checkpoint goes")
     add("--dimensions", type=Path, metavar="FILE", help="defines the new dimensions in tables")
+    add("--refine", action="store_true", help="also fit the dimensions that the bundle has, from where they stand")
     flags.models(normness)
 
     add = normness.add_argument_group("training an encoder").add_argument
