@@ -87,7 +87,7 @@ def export_normness(
 
 def _blinded(path: Path) -> Tokenizer:
     """A tokenizer that reads the common identity terms as neutral words, so that which one it is cannot matter."""
-    tokenizer, terms = Tokenizer.from_file(str(path)), defaultdict(list)
+    tokenizer, terms = Tokenizer.from_file(str(path)), defaultdict[str | None, list[str]](list)
     for group in variants.rules().identities:
         terms[group.stand_in] += group.terms
     steps = [normalizers.Replace(Regex(rf"(?i)\b(?:{'|'.join(terms[word])})\b"), word) for word in terms if word]
