@@ -93,7 +93,8 @@ def study(
         files[distilled.FILE] = _for_page(rows, bundle)
         if not rows.filter(series=DISTILLED)["ni"].count():
             notes.append(f"Too few rewrites for a distilled curve: a bin needs {LEAST_COMMENTS}.")
-    brief = curves.select("community", "series", "dimension", "comments", pl.col("^(pmr|prd).*$"))
+    name = pl.when("group").then(pl.col("community") + " (group)").otherwise("community")
+    brief = curves.select(name, "series", "dimension", "comments", pl.col("^(pmr|prd).*$"))
     return Result(rows, _draw(rows, dimensions), brief, notes, files)
 
 
