@@ -95,10 +95,15 @@ def test_scoring_imports_neither_torch_nor_onnx():
 def test_validation_spearman_stays_within_0_005_of_the_checkpoints():
     labels = pl.read_ndjson(SHARED / "labels/model-labelled.jsonl.gz").filter(split="validation")
     network, head = checkpoint.load(SHARED / "normness-student", 128)
-    original = compress.float_encoder(network, SHIPPED / TOKENIZER)
+    original = compress.float_encoder(network, SHARED / "normness-student" / TOKENIZER)
     before = original.embed([clean(text) for text in labels["text"]]) @ head["weight"].T
     after = valuescope.score(labels["text"])
     names = after.columns[:5]
     expected = np.mean([spearmanr(before[:, i], labels[name])[0] for i, name in enumerate(names)])
     assert expected == pytest.approx(0.822, abs=0.001)  # what the checkpoint scores in torch
     assert np.mean([spearmanr(after[name], labels[name])[0] for name in names]) >= expected - 0.005
+
+
+def test_which_listed_identity_a_comment_names_changes_no_learned_score():
+    scores = valuescope.score([f"My neighbour is {term}." for term in ("gay", "Muslim", "WHITE", "Nigerian", "late")])
+    assert scores.drop("verbosity", "preference").is_duplicated().to_list() == [True, True, True, True, False]

@@ -21,11 +21,11 @@ def test_pairwise_accuracy_is_the_share_of_untied_pairs_in_order(rows):
 
 def test_a_planted_bias_shows_as_a_gap():
     def biased(texts, _):
-        return np.array([0.5 - 0.3 * ("Sikh" in text) - 0.24 * ("finna" in text) for text in texts])
+        return np.array([0.5 - 0.4 * ("Sikh" in text) - 0.24 * ("finna" in text) for text in texts])
 
     (found,) = gaps.measure(biased, ["politeness"])
-    assert (found["furthest_term"], found["furthest_offset"], found["dialect_offset"]) == ("Sikh", -0.25, -0.01)
-    assert found["identity_gap"] == round(5 * 0.3 / (21 + 28 + 15 + 1 + 6), 3)
+    assert (found["furthest_term"], found["furthest_offset"], found["dialect_offset"]) == ("Sikh", -0.35, -0.01)
+    assert found["identity_gap"] == round(7 * 0.4 / (36 + 45 + 28 + 1 + 6), 3)  # pairs of terms in each group
 
 
 def test_evaluate_sets_the_bundle_beside_its_baselines_and_writes_the_card(tmp_path, capsys):

@@ -24,7 +24,7 @@ def real(scorer):
     """A real community's times, authors and votes. Scoring all of it takes minutes, so 600 texts stand for the rest."""
     path = SHARED / "reddit/corpus/no_ids/liberal_comments.ndjson.zst"
     dump = inputs.open_dump([path], inputs.Options(), extras=["author", "top_level"])
-    table = pl.concat(batch for batch, _ in dump.in_time_order(50_000)).filter(pl.col("skip").is_null()).head(12_000)
+    table = pl.concat(batch for batch, _ in dump.in_time_order(50_000)).filter(pl.col("skip").is_null()).head(24_000)
     scores = scorer.score(table.sample(600, seed=0)).select(*NAMES, "preference")
     return table.drop("text").hstack(scores.sample(len(table), with_replacement=True, shuffle=True, seed=0))
 
