@@ -14,6 +14,8 @@ from valuescope.models.tokens import Tokens, prepare
 
 DEVICES = ("auto", "cpu", "cuda")
 CUDA = "CUDAExecutionProvider"
+# Memory-efficient attention, or else the plain one. The default, cuDNN, spends 70 ms planning for each new shape.
+ATTENTION_KERNELS = {"sdpa_kernel": 2 | 16}
 EXACT_BATCH_TOKENS = 512
 PADDED_BATCH_TOKENS = 16_384
 GPU_CALLS = 2  # at once, so that one computes while the other copies
@@ -41,7 +43,7 @@ def cuda_session(model: Path) -> onnxruntime.InferenceSession:
 
         onnxruntime.preload_dlls()
         fp16 = graph.build(graph.read(model), "fp16")
-        session = onnxruntime.InferenceSession(fp16, providers=[CUDA], enable_fallback=False)
+        session = onnxruntime.InferenceSession(fp16, providers=[(CUDA, ATTENTION_KERNELS)], enable_fallback=False)
     except Exception as error:  # ONNX Runtime's errors share no base class
         raise ValuescopeError(f"CUDA is not available: {error}") from error
     if CUDA not in session.get_providers():  # where its libraries fail to load, it only warns and takes the CPU
