@@ -1,8 +1,12 @@
 PYTHON ?= python3
 SHARED ?= ../shared
-LABELS := $(SHARED)/labels/model-labelled.jsonl.gz build/ratings.parquet
 BIN := .venv/bin
 INSTALL := $(BIN)/uv pip install --quiet --python $(BIN)/python
+CORPUS := $(SHARED)/reddit/corpus
+PEOPLE := $(SHARED)/labels/people
+RATED := $(SHARED)/labels/model-labelled.jsonl.gz
+TEXTS := $(SHARED)/labels/teacher-scored.parquet
+TRAIN := $(BIN)/valuescope train normness $(RATED) build/ratings.parquet
 
 .PHONY: demo test lint bench soak gpu bundle
 
@@ -18,7 +22,7 @@ lint: .venv/.test
 	$(BIN)/mypy
 
 bench: .venv/.bench
-	$(BIN)/python -m benchmarks.speed $(SHARED)/reddit/corpus/bitcoin_* $(ARGS)
+	$(BIN)/python -m benchmarks.speed $(CORPUS)/bitcoin_* $(ARGS)
 
 soak: .venv/.test
 	$(BIN)/python -m benchmarks.soak
@@ -28,16 +32,17 @@ gpu: .venv/.gpu
 	$(BIN)/uv pip uninstall --quiet --python $(BIN)/python onnxruntime
 	$(INSTALL) --reinstall-package onnxruntime-gpu onnxruntime-gpu
 
+# The training takes minutes on a GPU, and days without one.
 bundle: .venv/.train
-	$(BIN)/valuescope export $(SHARED)/normness-student --out build/exported \
-		--reference $(SHARED)/labels/teacher-scored.parquet --validation $(SHARED)/labels/model-labelled.jsonl.gz \
-		--widths 1408 1536 1280 576 384 256 --credit valuescope/export_onnx/credit.md --per-community 15000 \
-		--votes $(SHARED)/reddit/corpus/*.zst $(SHARED)/reddit/corpus/no_ids/*.zst
-	$(BIN)/python training/join.py $(SHARED)/labels/teacher-scored.parquet build/ratings.parquet
-	$(BIN)/valuescope train normness $(LABELS) --refine --bundle build/exported --out valuescope/models/default
-	$(BIN)/valuescope evaluate $(SHARED)/labels/model-labelled.jsonl.gz $(SHARED)/labels/people/paper-pairs-gender.jsonl \
-		$(SHARED)/labels/people/[fhp]*.test.* $(SHARED)/labels/people/*isarcasm*.test.* $(SHARED)/labels/people/*tendims.test.* \
-		--most 1300 --bundle valuescope/models/default
+	mkdir -p build
+	$(BIN)/python training/join.py $(TEXTS) build/ratings.parquet
+	$(TRAIN) --encoder FacebookAI/roberta-large --epochs 3 --batch 64 --rate 2.5e-5 --out build/teacher
+	$(TRAIN) --encoder $(SHARED)/normness-student --width 896 --epochs 4 --batch 1024 --rate 3e-4 \
+		--teacher build/teacher --distil $(TEXTS) --comments $(CORPUS) --per-community 100000 --out build/student
+	$(BIN)/valuescope export build/student --out valuescope/models/default --credit training/credit.md \
+		--reference $(TEXTS) --validation $(RATED) --votes $(CORPUS) --per-community 10000
+	$(BIN)/valuescope evaluate --bundle valuescope/models/default --most 1300 $(RATED) $(PEOPLE)/paper-pairs-gender.jsonl \
+		$(PEOPLE)/[fhp]*.test.* $(PEOPLE)/*isarcasm*.test.* $(PEOPLE)/*tendims.test.*
 
 $(BIN)/uv:
 	$(PYTHON) -m venv .venv

@@ -91,17 +91,24 @@ def test_scoring_imports_neither_torch_nor_onnx():
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"
 
 
-@needs_shared
-def test_validation_spearman_stays_within_0_005_of_the_checkpoints():
+def validation_spearman(score):
     labels = pl.read_ndjson(SHARED / "labels/model-labelled.jsonl.gz").filter(split="validation")
+    scores = score([clean(text) for text in labels["text"]])
+    return np.mean([spearmanr(scores[:, i], labels[name])[0] for i, name in enumerate(labels.columns[-5:])])
+
+
+@needs_shared
+def test_the_float_graph_scores_as_a_checkpoint_does_in_torch():
     network, head = checkpoint.load(SHARED / "normness-student", 128)
     original = compress.float_encoder(network, SHARED / "normness-student" / TOKENIZER)
-    before = original.embed([clean(text) for text in labels["text"]]) @ head["weight"].T
-    after = valuescope.score(labels["text"])
-    names = after.columns[:5]
-    expected = np.mean([spearmanr(before[:, i], labels[name])[0] for i, name in enumerate(names)])
-    assert expected == pytest.approx(0.822, abs=0.001)  # what the checkpoint scores in torch
-    assert np.mean([spearmanr(after[name], labels[name])[0] for name in names]) >= expected - 0.005
+    assert validation_spearman(lambda texts: original.embed(texts) @ head["weight"].T) == pytest.approx(
+        0.822, abs=0.001
+    )
+
+
+@needs_shared
+def test_the_shipped_bundle_keeps_its_validation_spearman():
+    assert validation_spearman(lambda texts: valuescope.score(texts).to_numpy()) > 0.83
 
 
 def test_which_listed_identity_a_comment_names_changes_no_learned_score():
