@@ -93,8 +93,8 @@ def study(
         files[distilled.FILE] = _for_page(rows, bundle)
         if not rows.filter(series=DISTILLED)["ni"].count():
             notes.append(f"Too few rewrites for a distilled curve: a bin needs {LEAST_COMMENTS}.")
-    name = pl.when("group").then(pl.col("community") + " (group)").otherwise("community")
-    brief = curves.select(name, "series", "dimension", "comments", pl.col("^(pmr|prd).*$"))
+    named = pl.when("group").then(pl.col("community") + " (group)").otherwise("community")
+    brief = curves.select(named, "series", "dimension", "comments", pl.col("^(pmr|prd).*$"))
     return Result(rows, _draw(rows, dimensions), brief, notes, files)
 
 
